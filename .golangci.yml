@@ -1,0 +1,56 @@
+version: "2"
+run:
+  timeout: 15m
+  allow-parallel-runners: true
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - exhaustive
+    - gocritic
+    - misspell
+    - nilerr
+    - revive
+    - unconvert
+    - unparam
+  settings:
+    exhaustive:
+      default-signifies-exhaustive: true
+    depguard:
+      rules:
+        decisions-are-pure:
+          files:
+            - "**/internal/fleet/**"
+            - "**/internal/mesh/**"
+            - "**/internal/plan/**"
+            - "**/internal/routes/**"
+            - "**/internal/trust/**"
+            - "**/internal/rollout/**"
+            - "**/internal/ledger/**"
+            - "!$test"
+          deny:
+            - pkg: k8s.io/client-go
+              desc: decisions take records and a clock
+            - pkg: github.com/remesh-dev/remesh/k8s
+              desc: decisions take records and a clock
+            - pkg: net/http
+              desc: decisions take records and a clock
+        test-bed-is-independent:
+          files: ["**/internal/testbed/**"]
+          deny:
+            - pkg: github.com/remesh-dev/remesh/internal/mesh
+              desc: a mistake in shared rules would agree with itself
+            - pkg: github.com/remesh-dev/remesh/internal/fleet
+              desc: a mistake in shared rules would agree with itself
+            - pkg: github.com/remesh-dev/remesh/internal/trust
+              desc: a mistake in shared rules would agree with itself
+  exclusions:
+    presets:
+      - comments
+      - std-error-handling
+formatters:
+  enable:
+    - gofmt

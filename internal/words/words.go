@@ -1,0 +1,103 @@
+// Package words reads lists and switches as people type them, and phrases lists for people to read.
+package words
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// Split cuts a list at commas and white space, and drops repeats.
+func Split(text string) []string {
+	var list []string
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
+		if !slices.Contains(list, word) {
+			list = append(list, word)
+		}
+	}
+	return list
+}
+
+// Bool reads a switch.
+func Bool(text string) (bool, error) {
+	switch strings.ToLower(strings.TrimSpace(text)) {
+	case "true", "yes", "on", "1":
+		return true, nil
+	case "false", "no", "off", "0":
+		return false, nil
+	}
+	return false, fmt.Errorf("%q is not a switch; write true or false", text)
+}
+
+// OneOf returns the accepted value that text names, in any case and with _ for -.
+func OneOf[T ~string](text string, accepted ...T) (T, error) {
+	word := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(text)), "_", "-")
+	if slices.Contains(accepted, T(word)) {
+		return T(word), nil
+	}
+	hint := ""
+	if near, ok := Nearest(word, accepted); ok {
+		hint = fmt.Sprintf(" (did you mean %s?)", near)
+	}
+	return "", fmt.Errorf("%q is not accepted%s; use one of %s", text, hint, Join(accepted, len(accepted)))
+}
+
+// Nearest returns the known word closest to word, and whether it is close enough to be a slip.
+func Nearest[T ~string](word string, known []T) (T, bool) {
+	var best T
+	least := -1
+	for _, candidate := range known {
+		if d := distance(word, string(candidate)); least < 0 || d < least {
+			best, least = candidate, d
+		}
+	}
+	return best, least >= 0 && least <= max(2, len(best)/3)
+}
+
+func distance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}
+
+// Join lists at most limit items and counts the rest.
+func Join[T ~string](items []T, limit int) string {
+	shown := make([]string, min(limit, len(items)))
+	for i := range shown {
+		shown[i] = string(items[i])
+	}
+	text := strings.Join(shown, ", ")
+	if rest := len(items) - len(shown); rest > 0 {
+		text += fmt.Sprintf(" and %d more", rest)
+	}
+	return text
+}
+
+// Count phrases a number of things, such as "1 pod" or "3 pods".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Clip shortens text to at most limit bytes, at a character boundary.
+func Clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit-len("…")], "") + "…"
+}

@@ -1,0 +1,117 @@
+package fleet
+
+import (
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+func (r *Reducer) workload(kind Kind, meta *metav1.ObjectMeta, selector *metav1.LabelSelector, t *corev1.PodTemplateSpec, minReady int32) *Workload {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return &Workload{
+		Ref: Ref{Namespace: r.text(meta.Namespace), Kind: kind, Name: meta.Name}, UID: meta.UID,
+		Labels: r.set(meta.Labels), Annotations: r.relevant(meta.Annotations), Controller: r.owner(meta),
+		Deleting: meta.DeletionTimestamp != nil, Selector: Selector(selector).String(),
+		Template: r.template(&t.ObjectMeta, &t.Spec), MinReady: time.Duration(minReady) * time.Second,
+	}
+}
+
+func replicas(n *int32) int {
+	if n == nil {
+		return 1
+	}
+	return int(*n)
+}
+
+func scaled(value *intstr.IntOrString, fallback intstr.IntOrString, total int, roundUp bool) int {
+	n, _ := intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(value, fallback), total, roundUp)
+	return n
+}
+
+// Deployment reduces a Deployment.
+func (r *Reducer) Deployment(d *appsv1.Deployment) *Workload {
+	w := r.workload(Deployment, &d.ObjectMeta, d.Spec.Selector, &d.Spec.Template, d.Spec.MinReadySeconds)
+	w.Replicas, w.Paused = replicas(d.Spec.Replicas), d.Spec.Paused
+	rolling, quarter := d.Spec.Strategy.RollingUpdate, intstr.FromString("25%")
+	if rolling == nil {
+		rolling = &appsv1.RollingUpdateDeployment{}
+	}
+	w.Strategy = Strategy{
+		Surge: scaled(rolling.MaxSurge, quarter, w.Replicas, true), Unavailable: scaled(rolling.MaxUnavailable, quarter, w.Replicas, false),
+	}
+	if w.Strategy.Surge == 0 {
+		// The controller does the same, when both round down to nothing.
+		w.Strategy.Unavailable = max(w.Strategy.Unavailable, 1)
+	}
+	if d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
+		w.Strategy = Strategy{Recreate: true, Unavailable: w.Replicas}
+	}
+	s := d.Status
+	w.Status = Status{
+		Observed: s.ObservedGeneration >= d.Generation, Total: int(s.Replicas), Updated: int(s.UpdatedReplicas), Available: int(s.AvailableReplicas),
+	}
+	for _, c := range s.Conditions {
+		if c.Type == appsv1.DeploymentProgressing && c.Reason == "ProgressDeadlineExceeded" {
+			w.Status.Stalled, w.Status.StalledAt = explain(c.Reason, c.Message), c.LastUpdateTime.Time
+		}
+		if c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue {
+			w.Status.CannotCreate = explain(c.Reason, c.Message)
+		}
+	}
+	return w
+}
+
+// StatefulSet reduces a StatefulSet.
+func (r *Reducer) StatefulSet(set *appsv1.StatefulSet) *Workload {
+	w := r.workload(StatefulSet, &set.ObjectMeta, set.Spec.Selector, &set.Spec.Template, set.Spec.MinReadySeconds)
+	w.Replicas = replicas(set.Spec.Replicas)
+	w.Strategy = Strategy{OnDelete: set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType, Unavailable: 1}
+	if rolling := set.Spec.UpdateStrategy.RollingUpdate; rolling != nil {
+		w.Strategy.Unavailable = max(1, scaled(rolling.MaxUnavailable, intstr.FromInt32(1), w.Replicas, false))
+		if rolling.Partition != nil {
+			w.Strategy.Partition = int(*rolling.Partition)
+		}
+	}
+	s := set.Status
+	w.Status = Status{
+		Observed: s.ObservedGeneration >= set.Generation, Total: int(s.Replicas), Updated: int(s.UpdatedReplicas), Available: int(s.AvailableReplicas),
+	}
+	return w
+}
+
+// DaemonSet reduces a DaemonSet.
+func (r *Reducer) DaemonSet(set *appsv1.DaemonSet) *Workload {
+	w := r.workload(DaemonSet, &set.ObjectMeta, set.Spec.Selector, &set.Spec.Template, set.Spec.MinReadySeconds)
+	s := set.Status
+	w.Replicas = int(s.DesiredNumberScheduled)
+	w.Strategy = Strategy{OnDelete: set.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType, Unavailable: 1}
+	if rolling := set.Spec.UpdateStrategy.RollingUpdate; rolling != nil {
+		w.Strategy.Surge = scaled(rolling.MaxSurge, intstr.FromInt32(0), w.Replicas, true)
+		w.Strategy.Unavailable = scaled(rolling.MaxUnavailable, intstr.FromInt32(1), w.Replicas, true)
+	}
+	w.Status = Status{
+		Observed: s.ObservedGeneration >= set.Generation, Total: int(s.CurrentNumberScheduled),
+		Updated: int(s.UpdatedNumberScheduled), Available: int(s.NumberAvailable),
+	}
+	return w
+}
+
+// ReplicaSet reduces a ReplicaSet that is a workload in its own right.
+func (r *Reducer) ReplicaSet(set *appsv1.ReplicaSet) *Workload {
+	w := r.workload(ReplicaSet, &set.ObjectMeta, set.Spec.Selector, &set.Spec.Template, set.Spec.MinReadySeconds)
+	w.Replicas, w.Strategy = replicas(set.Spec.Replicas), Strategy{OnDelete: true, Unavailable: 1}
+	s := set.Status
+	w.Status = Status{
+		Observed: s.ObservedGeneration >= set.Generation, Total: int(s.Replicas), Updated: int(s.Replicas), Available: int(s.AvailableReplicas),
+	}
+	for _, c := range s.Conditions {
+		if c.Type == appsv1.ReplicaSetReplicaFailure && c.Status == corev1.ConditionTrue {
+			w.Status.CannotCreate = explain(c.Reason, c.Message)
+		}
+	}
+	return w
+}

@@ -1,0 +1,73 @@
+package fleet
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Parts is what the lists of a reading yield, before pods are joined to their workloads.
+type Parts struct {
+	Pods      []*Pod
+	Workloads []*Workload
+	// SetOwners holds the owner of each ReplicaSet that belongs to a Deployment or a Rollout, by the set's UID.
+	SetOwners map[types.UID]types.UID
+}
+
+// Join gives each workload its pods, and returns the workloads in a stable order with the pods that found none.
+func Join(parts Parts) (workloads []*Workload, strays []*Pod) {
+	byUID := make(map[types.UID]*Workload, len(parts.Workloads))
+	for _, w := range withTemplates(parts.Workloads) {
+		byUID[w.UID] = w
+	}
+	for _, p := range parts.Pods {
+		var w *Workload
+		if p.Intent != nil {
+			if w = byUID[p.Intent.UID]; w == nil {
+				w, byUID[p.Intent.UID] = p.Intent, p.Intent
+			}
+			p.Intent = nil
+		} else {
+			w = cmp.Or(byUID[p.Owner.UID], byUID[parts.SetOwners[p.Owner.UID]])
+		}
+		if w == nil {
+			strays = append(strays, p)
+			continue
+		}
+		w.Pods = append(w.Pods, p)
+	}
+	for _, w := range byUID {
+		workloads = append(workloads, w)
+	}
+	slices.SortFunc(workloads, func(a, b *Workload) int { return a.Compare(b.Ref) })
+	return workloads, strays
+}
+
+// withTemplates resolves workloadRef. A Rollout whose Deployment is gone has no template to judge by, and is left out.
+func withTemplates(workloads []*Workload) (resolved []*Workload) {
+	var deployments map[Ref]*Workload
+	for _, w := range workloads {
+		if w.TemplateFrom != "" {
+			if deployments == nil {
+				deployments = Index(workloads)
+			}
+			from := deployments[Ref{Namespace: w.Namespace, Kind: Deployment, Name: w.TemplateFrom}]
+			if from == nil {
+				continue
+			}
+			w = w.Borrow(from)
+		}
+		resolved = append(resolved, w)
+	}
+	return resolved
+}
+
+// Index maps workloads by their names.
+func Index(workloads []*Workload) map[Ref]*Workload {
+	index := make(map[Ref]*Workload, len(workloads))
+	for _, w := range workloads {
+		index[w.Ref] = w
+	}
+	return index
+}

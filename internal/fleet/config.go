@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"hash/fnv"
 	"maps"
+	"path"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -31,6 +33,10 @@ func (r *Reducer) config(spec *corev1.PodSpec, mesh Mesh) *Config {
 		"securityContext": digest(c.SecurityContext),
 		"lifecycle":       digest(c.Lifecycle),
 		"probes":          digest([]*corev1.Probe{c.StartupProbe, c.ReadinessProbe, c.LivenessProbe}),
+	}
+	if name, sum, pinned := strings.Cut(c.Image, "@"); pinned && !strings.Contains(path.Base(name), ":") {
+		// No other reason can compare an image that has no tag.
+		fields["image"] = digest(sum)
 	}
 	for _, variable := range c.Env {
 		if variable.Name != linkerdAnchorsEnv {

@@ -18,6 +18,7 @@ type environment struct {
 	PassTimeout, IssuerSecret, TrustBundle, ReadinessGates, StateNamespace          *string `split_words:"true"`
 	LogLevel, AllowForce, EventTypes, TLSCertFile, TLSKeyFile                       *string `split_words:"true"`
 	NatsURL, NatsStream, NatsConsumer, TokenFile, AllowedSubjects                   *string `split_words:"true"`
+	NatsSubject, TokenAudience, SinkTokenFile, TerminationLog                       *string `split_words:"true"`
 }
 
 // Shape says how a setting's text is treated before it is parsed.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/remesh-dev/remesh/internal/words"
@@ -37,6 +39,9 @@ func defineEvents(e *environment, s *Events) []Definition {
 			Name: "NATS_CONSUMER", Help: "Durable consumer of that stream.",
 			text: e.NatsConsumer, parse: into(&s.NatsConsumer, verbatim),
 		}, {
+			Name: "NATS_SUBJECT", Default: "remesh", Help: "Prefix of the NATS subjects: PREFIX.events in, PREFIX.summaries out.",
+			text: e.NatsSubject, parse: into(&s.NatsSubject, natsSubject),
+		}, {
 			Name: "TOKEN", Help: "Bearer token that serve requires and send presents.",
 			text: e.Token, parse: into(&s.Token, verbatim),
 		}, {
@@ -44,13 +49,22 @@ func defineEvents(e *environment, s *Events) []Definition {
 			text: e.TokenFile, parse: into(&s.TokenFile, verbatim),
 		}, {
 			Name: "ALLOWED_SUBJECTS", Shape: List, Help: "Service accounts whose tokens serve accepts, checked by TokenReview.",
-			text: e.AllowedSubjects, parse: into(&s.AllowedSubjects, each(verbatim)),
+			text: e.AllowedSubjects, parse: into(&s.AllowedSubjects, each(serviceAccount)),
+		}, {
+			Name: "TOKEN_AUDIENCE", Default: "remesh", Help: "Audience that those service accounts' tokens must be issued for.",
+			text: e.TokenAudience, parse: into(&s.TokenAudience, verbatim),
 		}, {
 			Name: "AUTH", Help: "none lets serve take events without credentials.",
 			text: e.Auth, parse: into(&s.NoAuth, noAuth),
 		}, {
 			Name: "SINK", Help: "URL that summaries go to. Unset means $K_SINK.",
 			text: e.Sink, parse: into(&s.Sink, sinkURL),
+		}, {
+			Name: "SINK_TOKEN_FILE", Default: KnativeTokenFile, Help: "File with a bearer token for the sink, reread for each send. The default may be absent.",
+			text: e.SinkTokenFile, parse: into(&s.SinkTokenFile, verbatim),
+		}, {
+			Name: "TERMINATION_LOG", Default: "/dev/termination-log", Help: "File that run leaves its last word in, if it exists.",
+			text: e.TerminationLog, parse: into(&s.TerminationLog, verbatim),
 		},
 	}
 }
@@ -62,7 +76,18 @@ func (e Events) conflicts() (faults []error) {
 	if (e.NatsURL == "") != (e.NatsStream == "") || (e.NatsURL == "") != (e.NatsConsumer == "") {
 		faults = append(faults, errors.New("REMESH_NATS_URL, REMESH_NATS_STREAM and REMESH_NATS_CONSUMER go together; set all or none"))
 	}
+	if e.Token != "" && e.TokenFile != "" {
+		faults = append(faults, errors.New("REMESH_TOKEN and REMESH_TOKEN_FILE are both set; keep one of them"))
+	}
+	if e.NoAuth && e.HasCredentials() {
+		faults = append(faults, errors.New("REMESH_AUTH=none would switch off the token or subjects that are set; drop one or the other"))
+	}
 	return faults
+}
+
+// HasCredentials reports whether serve has anything to check senders against.
+func (e Events) HasCredentials() bool {
+	return e.Token != "" || e.TokenFile != "" || len(e.AllowedSubjects) > 0
 }
 
 func verbatim(text string) (string, error) { return text, nil }
@@ -76,8 +101,29 @@ func eventType(pattern, as string) (EventType, error) {
 }
 
 func address(text string) (string, error) {
-	if _, _, err := net.SplitHostPort(text); err != nil {
+	_, port, _ := net.SplitHostPort(text)
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
 		return "", fmt.Errorf("%q is not an address; write it like :8080 or 127.0.0.1:8080", text)
+	}
+	return text, nil
+}
+
+var (
+	accountName = regexp.MustCompile(`^(?:system:serviceaccount:)?([a-z0-9-]+)[:/]([a-z0-9.-]+)$`)
+	subjectName = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*$`)
+)
+
+func serviceAccount(text string) (string, error) {
+	parts := accountName.FindStringSubmatch(text)
+	if parts == nil || strings.HasPrefix(text, "system:") && !strings.HasPrefix(text, "system:serviceaccount:"+parts[1]) {
+		return "", fmt.Errorf("%q is not a service account; write namespace/name or system:serviceaccount:namespace:name", text)
+	}
+	return "system:serviceaccount:" + parts[1] + ":" + parts[2], nil
+}
+
+func natsSubject(text string) (string, error) {
+	if !subjectName.MatchString(text) {
+		return "", fmt.Errorf("%q is not a NATS subject without wildcards; write it like remesh or ops.remesh", text)
 	}
 	return text, nil
 }

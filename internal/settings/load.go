@@ -41,6 +41,7 @@ func Load(flags Flags) (Settings, error) {
 	if s.Deep && s.Preflight == PreflightOff {
 		faults = append(faults, errors.New("REMESH_DEEP needs dry runs, which REMESH_PREFLIGHT=off forbids; drop one of them"))
 	}
+	faults = append(faults, s.readBinding()...)
 	s.Warnings = unknownVariables(os.Environ())
 	return s, errors.Join(append(faults, s.conflicts()...)...)
 }

@@ -43,20 +43,29 @@ type Settings struct {
 
 // Events holds the settings of the ways in and out.
 type Events struct {
-	AllowForce      bool
-	EventTypes      []EventType
-	Listen          string
-	TLSCertFile     string
-	TLSKeyFile      string
-	NatsURL         string
-	NatsStream      string
-	NatsConsumer    string
-	Token           string
-	TokenFile       string
+	AllowForce   bool
+	EventTypes   []EventType
+	Listen       string
+	TLSCertFile  string
+	TLSKeyFile   string
+	NatsURL      string
+	NatsStream   string
+	NatsConsumer string
+	NatsSubject  string
+	Token        string
+	TokenFile    string
+	// AllowedSubjects holds full user names, such as system:serviceaccount:ci:deployer.
 	AllowedSubjects []string
+	TokenAudience   string
 	// NoAuth is AUTH=none.
-	NoAuth bool
-	Sink   string
+	NoAuth         bool
+	Sink           string
+	SinkTokenFile  string
+	TerminationLog string
+
+	// Overrides holds the extensions of K_CE_OVERRIDES, and SinkRoots the PEM text of K_CA_CERTS.
+	Overrides map[string]string
+	SinkRoots string
 }
 
 // Urgency is a trigger of URGENT: a reason, or one of the two constants.

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"github.com/spf13/pflag"
+
+	"github.com/remesh-dev/remesh/internal/settings"
+)
+
+// settingFlag only gathers text: settings.Load parses it, so that every fault is reported at once.
+type settingFlag struct {
+	definition settings.Definition
+	given      settings.Flags
+}
+
+func addSettingFlags(set *pflag.FlagSet, given settings.Flags) {
+	for _, d := range settings.Definitions() {
+		flag := set.VarPF(settingFlag{definition: d, given: given}, d.Flag(), d.Short, d.Help)
+		if d.Shape == settings.Switch {
+			flag.NoOptDefVal = "true"
+		}
+	}
+}
+
+func (f settingFlag) Set(text string) error {
+	if earlier, ok := f.given[f.definition.Name]; ok && f.definition.Shape == settings.List {
+		text = earlier + "," + text
+	}
+	f.given[f.definition.Name] = text
+	return nil
+}
+
+// String is what --help shows as the default. It is never the value, which may be a token.
+func (f settingFlag) String() string { return f.definition.Default }
+
+func (f settingFlag) Type() string {
+	switch f.definition.Shape {
+	case settings.List:
+		return "list"
+	case settings.Switch:
+		return "bool"
+	default:
+		return "value"
+	}
+}
+
+// IsBoolFlag keeps --help from showing a switch's default of false.
+func (f settingFlag) IsBoolFlag() bool { return f.definition.Shape == settings.Switch }

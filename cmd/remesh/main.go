@@ -1,0 +1,25 @@
+// Command remesh restarts the Linkerd and Istio workloads whose sidecars are stale.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
+)
+
+func main() { os.Exit(execute()) }
+
+// execute runs the command line and returns the exit status.
+func execute() int {
+	// client-go logs what it also returns as an error, in a format of its own.
+	klog.SetLogger(logr.Discard())
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// The first signal asks for a clean stop; a second one ends the process.
+	context.AfterFunc(ctx, stop)
+	return explainExit(os.Stderr, newRoot().ExecuteContext(ctx))
+}

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/remesh-dev/remesh/internal/pass"
+	"github.com/remesh-dev/remesh/internal/words"
+)
+
+func (a *app) pauseCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "pause",
+		Short: "Let no more restarts begin, in any pass, until resume",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := a.load(cmd); err != nil {
+				return err
+			}
+			if err := pass.New(a.settings, a.log).Pause(cmd.Context()); err != nil {
+				return failure(err)
+			}
+			fmt.Fprintln(cmd.OutOrStdout(), "Paused. Rollouts under way will finish, and none will begin until remesh resume.")
+			return nil
+		},
+	}
+}
+
+func (a *app) resumeCommand() *cobra.Command {
+	var dropForce bool
+	cmd := &cobra.Command{
+		Use:   "resume",
+		Short: "Lift the pause, and clear all failed restarts",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := a.load(cmd); err != nil {
+				return err
+			}
+			cleared, err := pass.New(a.settings, a.log).Resume(cmd.Context(), dropForce)
+			if err != nil {
+				return failure(err)
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "Resumed, and cleared %s. The next pass goes on.\n", words.Count(cleared, "failure"))
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&dropForce, "drop-force", false, "Also forget the forcing events, so that no pass finishes their work.")
+	return cmd
+}

@@ -1,0 +1,42 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/remesh-dev/remesh/internal/dispatch"
+	"github.com/remesh-dev/remesh/internal/metrics"
+	"github.com/remesh-dev/remesh/internal/transport/access"
+	"github.com/remesh-dev/remesh/internal/transport/server"
+)
+
+func (a *app) serveCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "serve",
+		Short: "Run a pass for each CloudEvent that is posted",
+		Long: "Take CloudEvents on POST /, and serve /healthz, /readyz and /metrics. " +
+			"Without credentials or --auth none it listens on loopback only, and not at all inside a cluster.",
+		Example: "  remesh serve\n  remesh serve --token-file /etc/remesh/token --sink http://broker.example/",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.serve(cmd) },
+	}
+}
+
+func (a *app) serve(cmd *cobra.Command) error {
+	if err := a.load(cmd); err != nil {
+		return err
+	}
+	guard, err := access.NewGuard(a.settings.Events, access.ClusterReview(a.kubeconfig, a.context))
+	if err != nil {
+		return badInput(err)
+	}
+	listener, err := server.Listen(a.settings.Events)
+	if err != nil {
+		return badInput(err)
+	}
+	s := &server.Server{Settings: a.settings, Guard: guard, Log: a.log}
+	s.Metrics = metrics.New(func() int { return s.Queue.Senders() })
+	worker := dispatch.NewWorker(a.settings, a.log)
+	worker.Observe = s.Metrics.Observe
+	s.Queue = dispatch.NewQueue(worker)
+	return failure(s.Serve(cmd.Context(), listener))
+}

@@ -1,0 +1,69 @@
+// Package function is remesh as a library: a CloudEvent goes in, one restart pass runs, its summary comes out.
+// It has the shape that Knative Functions expects of an instance.
+package function
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/cloudevents/sdk-go/v2/event"
+
+	"github.com/remesh-dev/remesh/internal/dispatch"
+	"github.com/remesh-dev/remesh/internal/logging"
+	"github.com/remesh-dev/remesh/internal/report"
+	"github.com/remesh-dev/remesh/internal/settings"
+)
+
+// Summary is the data of the event that Handle returns.
+type Summary = report.Summary
+
+// Function runs passes. It is safe for concurrent use, and equal events that wait share one pass.
+type Function struct {
+	settings settings.Settings
+	faults   error
+	queue    *dispatch.Queue
+}
+
+// New reads the REMESH_* variables and makes no cluster call. Handle reports any fault in them. Logs go to stderr.
+func New() *Function {
+	s, faults := settings.Load(nil)
+	log := logging.New(os.Stderr, s.LogLevel)
+	for _, warning := range s.Warnings {
+		log.Warn().Msg(warning)
+	}
+	return &Function{settings: s, faults: faults, queue: dispatch.NewQueue(dispatch.NewWorker(s, log))}
+}
+
+// Handle runs the pass that the event asks for, sends the summary event to the sink if there is one, and returns it.
+//
+// A nil error acknowledges the event whatever the pass's outcome, which is in the summary. An error means that
+// the event was refused, or should be sent again: the cluster or the sink was out of reach, or the lock was not
+// free. A summary comes with it if a pass began. One of remesh's own summaries gives nil and nil.
+//
+// If ctx ends, Handle returns and the pass goes on; Stop ends passes.
+func (f *Function) Handle(ctx context.Context, e event.Event) (*event.Event, error) {
+	if f.faults != nil {
+		return nil, fmt.Errorf("bad settings: %w", f.faults)
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	order, err := dispatch.Accept(e, f.settings)
+	if errors.Is(err, dispatch.ErrOwnSummary) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	result, err := f.queue.Submit(ctx, order)
+	if err != nil {
+		return nil, err
+	}
+	summary := result.Event.Clone()
+	return &summary, result.Refusal()
+}
+
+// Stop lets no more restarts begin, and waits until the running passes have reported or ctx ends.
+func (f *Function) Stop(ctx context.Context) error { return f.queue.Stop(ctx) }

@@ -1,0 +1,119 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/cloudevents/sdk-go/v2/event"
+
+	"github.com/remesh-dev/remesh/internal/dispatch"
+	"github.com/remesh-dev/remesh/internal/refusal"
+	"github.com/remesh-dev/remesh/internal/transport/wire"
+	"github.com/remesh-dev/remesh/internal/words"
+)
+
+const (
+	retryAfterSeconds = "10"
+	writeTimeout      = 30 * time.Second
+)
+
+// takeEvent answers only once the event's pass has ended, since the answer is the acknowledgement.
+func (s *Server) takeEvent(w http.ResponseWriter, r *http.Request) {
+	result, err := s.pass(r)
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout))
+	switch {
+	case errors.Is(err, dispatch.ErrOwnSummary):
+		s.acknowledge(w)
+	case errors.Is(err, context.Canceled) && r.Context().Err() != nil:
+		// A client that only closed its half of the connection must not read an empty 200.
+		s.refuse(w, r, errors.New("the sender hung up; its pass goes on"))
+	case err != nil:
+		s.refuse(w, r, err)
+	case s.Settings.Sink == "" || wantsReply(r.Header):
+		s.reply(w, result.Event)
+	default:
+		s.acknowledge(w)
+	}
+}
+
+func (s *Server) pass(r *http.Request) (dispatch.Result, error) {
+	order, err := s.accept(r)
+	if err != nil {
+		return dispatch.Result{}, err
+	}
+	trigger := order.Request.Trigger
+	line := s.Log.Info().Str("type", trigger.Type).Str("source", trigger.Source).Str("id", trigger.ID)
+	if order.Trace.Parent != "" {
+		line.Str("traceparent", order.Trace.Parent)
+	}
+	line.Msg("event accepted")
+	result, err := s.Queue.Submit(r.Context(), order)
+	if err != nil {
+		return result, err
+	}
+	return result, result.Refusal()
+}
+
+// accept checks the credentials before it reads the body, so that strangers cost no memory.
+func (s *Server) accept(r *http.Request) (dispatch.Order, error) {
+	if r.Method != http.MethodPost {
+		return dispatch.Order{}, refusal.New(http.StatusMethodNotAllowed, "%.16s is not accepted; send events with POST", r.Method)
+	}
+	if err := s.Guard.Check(r.Context(), r.Header.Get("Authorization")); err != nil {
+		return dispatch.Order{}, err
+	}
+	body, release, err := s.readBody(r)
+	defer release()
+	if err != nil {
+		return dispatch.Order{}, err
+	}
+	e, err := wire.Decode(r.Header, body)
+	if err != nil {
+		return dispatch.Order{}, err
+	}
+	wire.TraceIn(r.Header).Attach(&e)
+	return dispatch.Accept(e, s.Settings)
+}
+
+func wantsReply(header http.Header) bool {
+	for preference := range strings.SplitSeq(strings.Join(header.Values("Prefer"), ","), ",") {
+		if name, _, _ := strings.Cut(preference, ";"); strings.EqualFold(strings.TrimSpace(name), "reply") {
+			return true
+		}
+	}
+	return false
+}
+
+// acknowledge sends no body: Knative's Broker takes anything but an event for a failure.
+func (s *Server) acknowledge(w http.ResponseWriter) {
+	s.Metrics.Answered(http.StatusNoContent)
+	w.WriteHeader(http.StatusNoContent)
+}
+
+func (s *Server) reply(w http.ResponseWriter, summary event.Event) {
+	s.Metrics.Answered(http.StatusOK)
+	for name, values := range wire.Headers(summary) {
+		w.Header()[name] = values
+	}
+	w.Header().Set("Content-Length", strconv.Itoa(len(summary.Data())))
+	_, _ = w.Write(summary.Data())
+}
+
+func (s *Server) refuse(w http.ResponseWriter, r *http.Request, err error) {
+	status := refusal.Status(err)
+	switch {
+	case status == http.StatusMethodNotAllowed:
+		w.Header().Set("Allow", http.MethodPost)
+	case status == http.StatusUnauthorized:
+		w.Header().Set("WWW-Authenticate", `Bearer realm="remesh"`)
+	case refusal.Temporary(err):
+		w.Header().Set("Retry-After", retryAfterSeconds)
+	}
+	s.Metrics.Answered(status)
+	s.Log.Warn().Int("status", status).Str("from", r.RemoteAddr).Err(err).Msg("event not acknowledged")
+	http.Error(w, words.Printable(err.Error()), status)
+}

@@ -13,7 +13,7 @@ func (r *Reducer) workload(kind Kind, meta *metav1.ObjectMeta, selector *metav1.
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return &Workload{
-		Ref: Ref{Namespace: r.text(meta.Namespace), Kind: kind, Name: meta.Name}, UID: meta.UID,
+		Ref: Ref{Namespace: r.text(meta.Namespace), Kind: kind, Name: meta.Name}, UID: meta.UID, Generation: meta.Generation,
 		Labels: r.set(meta.Labels), Annotations: r.relevant(meta.Annotations), Controller: r.owner(meta),
 		Deleting: meta.DeletionTimestamp != nil, Selector: Selector(selector).String(),
 		Template: r.template(&t.ObjectMeta, &t.Spec), MinReady: time.Duration(minReady) * time.Second,

@@ -22,6 +22,7 @@ const (
 type Workload struct {
 	Ref
 	UID                 types.UID
+	Generation          int64
 	Labels, Annotations map[string]string
 	// Controller is the workload's own owner, such as an operator's resource.
 	Controller *Owner

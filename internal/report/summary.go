@@ -160,3 +160,11 @@ func (c Counts) String() string {
 	}
 	return strings.Join(parts, ", ")
 }
+
+// Held returns the workload with the hold's result, or unchanged for a nil hold.
+func (w Workload) Held(hold *Hold) Workload {
+	if hold != nil {
+		w.Result, w.Cause, w.Detail, w.NextStep = hold.Cause.Result(), hold.Cause, hold.Detail, hold.NextStep
+	}
+	return w
+}

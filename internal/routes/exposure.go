@@ -9,4 +9,6 @@ type Exposure struct {
 	Via []string
 	// Gates lists the condition types that the controllers of those gateways and exports set.
 	Gates []string
+	// Unknown is set when the routes could not be read, which is not the same as none.
+	Unknown bool
 }

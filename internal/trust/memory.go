@@ -1,7 +1,6 @@
 package trust
 
 import (
-	"maps"
 	"slices"
 	"time"
 )
@@ -56,12 +55,6 @@ func (m Memory) sawIssuerRoot(key string, now time.Time) Memory {
 	}
 	m.IssuerRoot, m.IssuerSeen, m.Trusted, m.Down = key, now, false, false
 	return m
-}
-
-// Equal reports whether storing o in place of m would change nothing.
-func (m Memory) Equal(o Memory) bool {
-	return m.Bundle == o.Bundle && m.Changed.Equal(o.Changed) && maps.EqualFunc(m.FirstSeen, o.FirstSeen, time.Time.Equal) &&
-		m.IssuerRoot == o.IssuerRoot && slices.Equal(m.FormerRoots, o.FormerRoots) && m.Trusted == o.Trusted && m.Down == o.Down
 }
 
 // changeTime dates a change of bundle by its ConfigMap, unless that date cannot be right.

@@ -139,12 +139,22 @@ func (w window) contains(t time.Time) bool {
 	return w.days[day] && minute >= w.open || w.days[(day+6)%7] && minute < w.shut
 }
 
-// Next returns the first open minute after t. Stepping through real minutes gets daylight saving right,
-// even for a window that falls into the skipped hour.
+// Next returns the first open minute after t. It jumps from one opening time to the next, and stops at
+// each change of a zone's offset too, since a window can open inside the hour that daylight saving skips.
 func (s Schedule) Next(t time.Time) time.Time {
-	t = t.Truncate(time.Minute).Add(time.Minute)
-	for limit := t.AddDate(0, 0, 15); !s.Open(t) && t.Before(limit); {
-		t = t.Add(time.Minute)
+	for t = t.Truncate(time.Minute).Add(time.Minute); !s.Open(t); {
+		next := t.Add(24 * time.Hour)
+		for _, w := range s.windows {
+			local := t.In(w.zone)
+			wait := (w.open - local.Hour()*60 - local.Minute() + 24*60) % (24 * 60)
+			if at := t.Add(time.Duration(wait) * time.Minute); wait > 0 && at.Before(next) {
+				next = at
+			}
+			if _, change := local.ZoneBounds(); change.After(t) && change.Before(next) {
+				next = change
+			}
+		}
+		t = next
 	}
 	return t
 }

@@ -1,0 +1,41 @@
+package plan
+
+import (
+	"github.com/remesh-dev/remesh/internal/mesh"
+	"github.com/remesh-dev/remesh/internal/report"
+)
+
+// These guards ask whether the mesh would give a new pod what it should have.
+
+func controlPlane(s subject) *report.Hold {
+	if !s.Expect.ControlPlane {
+		return nil
+	}
+	return hold(report.ControlPlane, "this part of the control plane started before the trust bundle changed, and reads it only once",
+		"Run a pass with --allow control-plane, or: kubectl rollout restart "+s.Workload.Kubectl())
+}
+
+func manualInjection(s subject) *report.Hold {
+	if s.Expect.ControlPlane || !s.Baked(&s.Workload.Template) {
+		return nil
+	}
+	return hold(report.ManualInjection, "the proxy is written into the template, so a restart would bring the same one",
+		"Inject the manifest again and apply it, or remove the proxy from it and let the injector add one.")
+}
+
+func doubtfulInjection(s subject) *report.Hold { return s.Doubt }
+
+func unmesh(s subject) *report.Hold { return s.Unasked }
+
+func trustUnsafe(s subject) *report.Hold { return s.planner.Evidence.Trust[s.Mesh].Verdict.Hold }
+
+func meshNotReady(s subject) *report.Hold {
+	// Restarting the control plane may be the very thing that makes it ready.
+	if !s.Expect.Inject || s.Expect.ControlPlane {
+		return nil
+	}
+	if lack := s.planner.Meshes.Get(s.Mesh).NotReady(s.Expect.Revision); lack != "" {
+		return mesh.NotReadyHold(lack)
+	}
+	return nil
+}

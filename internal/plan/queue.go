@@ -1,0 +1,228 @@
+package plan
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/remesh-dev/remesh/internal/fleet"
+	"github.com/remesh-dev/remesh/internal/ledger"
+	"github.com/remesh-dev/remesh/internal/report"
+	"github.com/remesh-dev/remesh/internal/settings"
+	"github.com/remesh-dev/remesh/internal/words"
+)
+
+// Queue says which step of a plan starts next. It sets the Hold of each step that never will.
+type Queue struct {
+	settings        settings.Settings
+	pending, flying []*Step
+	unseen          int
+	failures        []fleet.Ref
+	stop            *report.Hold
+
+	verified []ledger.Target
+	// renewed holds the meshes in which this pass saw an expired certificate replaced by a good one.
+	renewed map[fleet.Mesh]bool
+	// barrier is the step of the lowest wave that failed or was deferred.
+	barrier *Step
+}
+
+// NewQueue takes on the plan's steps that have no hold, and counts those in flight already.
+func NewQueue(p *Plan, s settings.Settings, state ledger.State) *Queue {
+	q := &Queue{
+		settings: s, unseen: p.Unseen, failures: slices.Clone(p.Failures),
+		verified: slices.Clone(state.Canaries), renewed: map[fleet.Mesh]bool{},
+	}
+	for _, step := range p.Steps {
+		switch {
+		case step.Standing == InFlight:
+			step.Hold, q.flying = nil, append(q.flying, step)
+		case !step.InScope || len(step.Reasons) == 0 && step.Standing != Failing:
+		case step.Hold == nil:
+			q.pending = append(q.pending, step)
+		default:
+			q.leave(step, step.Hold)
+		}
+	}
+	slices.SortFunc(q.pending, order)
+	if state.Paused != "" {
+		q.Stop(PausedHold(state.Paused))
+	}
+	return q
+}
+
+// PausedHold defers a restart to the stop switch.
+func PausedHold(since string) *report.Hold {
+	return hold(report.Stopped, "remesh was paused at "+since, "remesh resume")
+}
+
+// Flying returns the steps in flight.
+func (q *Queue) Flying() []*Step { return slices.Clone(q.flying) }
+
+// Pending counts the steps that may yet start.
+func (q *Queue) Pending() int { return len(q.pending) }
+
+// Stop starts nothing more, and defers what is left with the hold.
+func (q *Queue) Stop(hold *report.Hold) {
+	if q.stop == nil {
+		q.stop = hold
+	}
+}
+
+// Next returns a step to start now, or nil.
+func (q *Queue) Next(now time.Time) *Step {
+	q.Prune(now)
+	if len(q.flying)+q.unseen >= q.settings.Concurrency {
+		return nil
+	}
+	front := q.front()
+	for i, step := range q.pending {
+		if front.admits(step) && q.free(step) && q.mayTry(step, front) {
+			q.pending, q.flying = slices.Delete(q.pending, i, i+1), append(q.flying, step)
+			return step
+		}
+	}
+	return nil
+}
+
+// Finish frees a step's slot. Its hold is nil if it was restarted, or needed no restart after all.
+// proved is set when a new pod was seen Ready and current.
+func (q *Queue) Finish(step *Step, hold *report.Hold, proved bool) {
+	q.flying = slices.DeleteFunc(q.flying, func(s *Step) bool { return s == step })
+	if proved {
+		if !slices.ContainsFunc(q.verified, step.Target.Same) {
+			q.verified = append(q.verified, step.Target)
+		}
+		q.renewed[step.Mesh] = q.renewed[step.Mesh] || step.Has(report.CertExpired)
+	}
+	if hold == nil {
+		return
+	}
+	if hold.Cause.Result() == report.Failed {
+		q.failures = append(q.failures, step.Workload.Ref)
+	}
+	q.leave(step, hold)
+}
+
+// leave gives a step its hold. Blocked and skipped members end a wave; failed and deferred ones keep it open.
+func (q *Queue) leave(step *Step, hold *report.Hold) {
+	step.Hold = hold
+	result := hold.Cause.Result()
+	if step.InScope && (result == report.Failed || result == report.Deferred) && (q.barrier == nil || step.Wave < q.barrier.Wave) {
+		q.barrier = step
+	}
+}
+
+// Prune takes out the steps that cannot start in this pass, whatever those in flight do.
+func (q *Queue) Prune(now time.Time) {
+	everyone, closed := q.Halt(), windowHold(q.settings.Window, now)
+	if everyone == nil && closed == nil && q.barrier == nil {
+		return
+	}
+	q.pending = slices.DeleteFunc(q.pending, func(step *Step) bool {
+		switch {
+		case everyone != nil:
+			q.leave(step, everyone)
+		case closed != nil && !step.Waives(report.Window):
+			q.leave(step, closed)
+		case q.barrier != nil && step.Wave > q.barrier.Wave && !step.ignoresWaves():
+			q.leave(step, hold(report.Wave,
+				fmt.Sprintf("wave %d is not done: %s is held by %s", q.barrier.Wave, q.barrier.Workload.Ref, q.barrier.Hold.Cause),
+				"See to that workload, or skip it; a later pass will go on."))
+		default:
+			return false
+		}
+		return true
+	})
+}
+
+// Halt returns the hold that keeps every restart from starting, or nil.
+func (q *Queue) Halt() *report.Hold {
+	switch {
+	case q.stop != nil:
+		return q.stop
+	case len(q.failures) >= q.settings.MaxFailures:
+		names := make([]string, len(q.failures))
+		for i, ref := range q.failures {
+			names[i] = ref.String()
+		}
+		return hold(report.Halted, fmt.Sprintf("%s reached MAX_FAILURES: %s", words.Count(len(names), "failed restart"), words.Join(names, 3)),
+			"Mend them or roll the mesh back, and a later pass will go on. To go on regardless: remesh resume")
+	case q.unseen >= q.settings.Concurrency:
+		return hold(report.RolloutInProgress, "restarts in namespaces that this pass cannot read take every slot", "A later pass will go on.")
+	}
+	return nil
+}
+
+func (s *Step) ignoresWaves() bool { return s.Expect.ControlPlane || s.Waives(report.Wave) }
+
+// front is what the steps that are not done yet make others wait for.
+type front struct {
+	wave int
+	// quiet is set while the wave has a step to start that is not exposed.
+	quiet bool
+	// leaders holds, for each mesh, the control-plane step whose turn it is.
+	leaders map[fleet.Mesh]*Step
+}
+
+func (q *Queue) front() front {
+	f := front{wave: math.MaxInt, leaders: map[fleet.Mesh]*Step{}}
+	for _, steps := range [][]*Step{q.flying, q.pending} {
+		for _, step := range steps {
+			if step.InScope {
+				f.wave = min(f.wave, step.Wave)
+			}
+			if step.Expect.ControlPlane && f.leaders[step.Mesh] == nil {
+				f.leaders[step.Mesh] = step
+			}
+		}
+	}
+	f.quiet = slices.ContainsFunc(q.pending, func(s *Step) bool { return s.Wave == f.wave && !s.Exposed() })
+	return f
+}
+
+func (f front) admits(step *Step) bool {
+	if leader := f.leaders[step.Mesh]; leader != nil {
+		return step == leader
+	}
+	return step.ignoresWaves() || step.Wave == f.wave && !(step.Exposed() && f.quiet)
+}
+
+func (q *Queue) free(step *Step) bool {
+	return !slices.ContainsFunc(q.flying, func(other *Step) bool { return conflicts(step, other) })
+}
+
+// unproved reports whether the step would be a canary. An expired certificate needs one in every pass,
+// since the issuer can break while the target stays the same.
+func (q *Queue) unproved(step *Step) bool {
+	return !slices.ContainsFunc(q.verified, step.Target.Same) || step.Has(report.CertExpired) && !q.renewed[step.Mesh]
+}
+
+// mayTry admits one canary for a target, and never more canaries than failures are left to spend.
+func (q *Queue) mayTry(step *Step, f front) bool {
+	if !q.unproved(step) {
+		return true
+	}
+	canaries := 0
+	for _, other := range q.flying {
+		if q.unproved(other) {
+			if other.Target.Same(step.Target) {
+				return false
+			}
+			canaries++
+		}
+	}
+	return canaries+len(q.failures) < q.settings.MaxFailures && !q.hasBetterCanary(step, f)
+}
+
+// hasBetterCanary keeps urgency, which sorts a step first, from making a poor canary of it.
+func (q *Queue) hasBetterCanary(step *Step, f front) bool {
+	if !step.Urgent || step.Standing == Heal || step.Expect.ControlPlane {
+		return false
+	}
+	return slices.ContainsFunc(q.pending, func(other *Step) bool {
+		better := step.Exposed() && !other.Exposed() || step.Exposed() == other.Exposed() && other.Wave < step.Wave
+		return better && other.Target.Same(step.Target) && q.unproved(other) && f.admits(other) && q.free(other)
+	})
+}

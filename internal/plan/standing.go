@@ -1,0 +1,85 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/remesh-dev/remesh/internal/fleet"
+	"github.com/remesh-dev/remesh/internal/ledger"
+	"github.com/remesh-dev/remesh/internal/report"
+)
+
+// Standing is what has become of a workload's earlier attempt.
+type Standing int
+
+// The standings.
+const (
+	// Clear is a workload with no attempt that still matters.
+	Clear Standing = iota
+	// InFlight is an attempt that an earlier pass left under way.
+	InFlight
+	// Failing is a failed attempt that counts against MAX_FAILURES.
+	Failing
+	// Heal is a workload that an attempt broke, and whose target has changed since.
+	Heal
+	// Retry is a failed attempt that was cleared.
+	Retry
+)
+
+func (p *Planner) standing(s *Step, now time.Time) (*ledger.Entry, Standing) {
+	w := s.Workload
+	entry := p.State.Entry(w.Ref)
+	if entry == nil || entry.UID != w.UID {
+		entry = recovered(s, now)
+	}
+	if entry == nil {
+		return nil, Clear
+	}
+	// While the mesh is in doubt its target is unknown, not changed.
+	changed := s.Doubt == nil && !entry.Attempt.Target.Same(s.Target)
+	well := w.Healthy() && !w.Rolling()
+	if entry.Failure == nil {
+		switch broken := w.Unready(); {
+		case !landed(entry, w):
+			return nil, Clear
+		case changed && broken != nil && broken.Trouble.Fatal && len(s.Reasons) > 0:
+			return entry, Heal
+		}
+		return entry, InFlight
+	}
+	switch {
+	case optOut(s.Namespace, w) != "", len(s.Reasons) == 0 && (well || changed), changed && well:
+		return nil, Clear
+	case changed:
+		return entry, Heal
+	case entry.Failure.Cleared:
+		return entry, Retry
+	}
+	return entry, Failing
+}
+
+// landed reports whether the entry's patch reached the workload. The entry is written first.
+func landed(entry *ledger.Entry, w *fleet.Workload) bool {
+	last, _ := ledger.LastAttempt(w)
+	return last.At.Equal(entry.Attempt.At) || w.Template.Stamp == entry.Attempt.Stamp()
+}
+
+// recovered finds an unfinished rollout from the workload's own record, for when the state was lost.
+func recovered(s *Step, now time.Time) *ledger.Entry {
+	w := s.Workload
+	if w.Template.Stamp == "" || w.Healthy() && !w.Rolling() {
+		return nil
+	}
+	last, _ := ledger.LastAttempt(w)
+	// Had the rollout ever finished, no pod from before it would be left.
+	fromBefore := func(p *fleet.Pod) bool { return p.Stamp != w.Template.Stamp && !p.Created.After(last.At) }
+	if w.Template.Stamp != last.Stamp() || len(last.Within(now)) == 0 || !slices.ContainsFunc(w.Pods, fromBefore) {
+		return nil
+	}
+	return &ledger.Entry{Workload: w.Ref, UID: w.UID, Attempt: last}
+}
+
+// Provable reports whether a dry run that shows the cure would clear the step's failure.
+func (s *Step) Provable() bool {
+	return s.Standing == Failing && s.Entry.Failure.Cause == report.StillStale && len(s.Reasons) > 0 && s.Doubt == nil && s.ShowsCure()
+}

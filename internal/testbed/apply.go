@@ -1,0 +1,138 @@
+package testbed
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/remesh-dev/remesh/internal/testbed/admission"
+	"github.com/remesh-dev/remesh/internal/testbed/kube"
+)
+
+// Apply applies the documents of a YAML manifest on the server, in order. When it returns, their
+// namespaces take pods, their CRDs are Established and their mutating webhooks are called.
+func (c *Cluster) Apply(ctx context.Context, manifest string) error {
+	documents := yaml.NewYAMLOrJSONDecoder(strings.NewReader(manifest), 4096)
+	for {
+		object := &unstructured.Unstructured{}
+		err := documents.Decode(&object.Object)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return fmt.Errorf("read the manifest: %w", err)
+		}
+		if len(object.Object) == 0 {
+			continue
+		}
+		err = c.write(ctx, object, func(resource dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
+			return resource.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: "testbed", Force: true})
+		})
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// InstallCRDs applies files of custom resource definitions.
+func (c *Cluster) InstallCRDs(ctx context.Context, paths ...string) error {
+	for _, path := range paths {
+		manifest, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		if err := c.Apply(ctx, string(manifest)); err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	return nil
+}
+
+// Create creates typed objects of the built-in kinds, in order, with the same promises as Apply.
+func (c *Cluster) Create(ctx context.Context, objects ...runtime.Object) error {
+	for _, typed := range objects {
+		object := &unstructured.Unstructured{}
+		if err := scheme.Scheme.Convert(typed, object, nil); err != nil {
+			return err
+		}
+		err := c.write(ctx, object, func(resource dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
+			return resource.Create(ctx, object, metav1.CreateOptions{})
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Cluster) write(ctx context.Context, object *unstructured.Unstructured, send func(dynamic.ResourceInterface) (*unstructured.Unstructured, error)) error {
+	resource, err := c.resourceOf(ctx, object)
+	if err == nil {
+		_, err = send(resource)
+	}
+	if err != nil {
+		return fmt.Errorf("write %s %s: %w", object.GetKind(), object.GetName(), err)
+	}
+	switch object.GetKind() {
+	case "Namespace":
+		return kube.EnsureServiceAccount(ctx, c.Client, object.GetName(), "default")
+	case "CustomResourceDefinition":
+		return kube.AwaitCRD(ctx, c.Dynamic, object.GetName())
+	case "MutatingWebhookConfiguration":
+		return admission.Sync(ctx, c.Client)
+	}
+	return nil
+}
+
+func (c *Cluster) resourceOf(ctx context.Context, object *unstructured.Unstructured) (dynamic.ResourceInterface, error) {
+	// Discovery trails a new CRD by a moment, but a misspelt kind should not take long to fail.
+	ctx, cancel := context.WithTimeout(ctx, kube.Patience/6)
+	defer cancel()
+	kind := object.GroupVersionKind()
+	var mapping *meta.RESTMapping
+	err := kube.Until(ctx, "its kind to be served", func(context.Context) (err error) {
+		if mapping, err = c.mapper.RESTMapping(kind.GroupKind(), kind.Version); err != nil {
+			c.mapper.Reset()
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
+		return c.Dynamic.Resource(mapping.Resource), nil
+	}
+	return c.Dynamic.Resource(mapping.Resource).Namespace(cmp.Or(object.GetNamespace(), metav1.NamespaceDefault)), nil
+}
+
+// EditNamespace applies options to a namespace, and returns once webhooks see its new labels.
+func (c *Cluster) EditNamespace(ctx context.Context, name string, options ...Option) error {
+	var selector *metav1.LabelSelector
+	err := kube.Update(ctx, c.Client.CoreV1().Namespaces(), name, func(namespace *corev1.Namespace) {
+		before := namespace.DeepCopy().Labels
+		selector = &metav1.LabelSelector{MatchLabels: build(namespace, options).Labels}
+		for key := range before {
+			if _, kept := namespace.Labels[key]; !kept {
+				selector.MatchExpressions = append(selector.MatchExpressions,
+					metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpDoesNotExist})
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return admission.SyncNamespace(ctx, c.Client, name, selector)
+}

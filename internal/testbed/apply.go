@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -23,7 +24,8 @@ import (
 )
 
 // Apply applies the documents of a YAML manifest on the server, in order. When it returns, their
-// namespaces take pods, their CRDs are Established and their mutating webhooks are called.
+// namespaces take pods, their CRDs are Established, and their mutating webhooks, policy bindings,
+// quotas and disruption budgets are in force.
 func (c *Cluster) Apply(ctx context.Context, manifest string) error {
 	documents := yaml.NewYAMLOrJSONDecoder(strings.NewReader(manifest), 4096)
 	for {
@@ -93,8 +95,38 @@ func (c *Cluster) write(ctx context.Context, object *unstructured.Unstructured, 
 		return kube.AwaitCRD(ctx, c.Dynamic, object.GetName())
 	case "MutatingWebhookConfiguration":
 		return admission.Sync(ctx, c.Client)
+	case "ValidatingAdmissionPolicyBinding":
+		return admission.SyncPolicies(ctx, c.Client)
+	case "ResourceQuota", "PodDisruptionBudget":
+		return awaitStatus(ctx, resource, object.GetName())
 	}
 	return nil
+}
+
+// awaitStatus waits for a controller to work out a quota or a budget, which until then is not in force.
+func awaitStatus(ctx context.Context, resource dynamic.ResourceInterface, name string) error {
+	return kube.Until(ctx, "the status of "+name, func(ctx context.Context) error {
+		object, err := resource.Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		var seen struct {
+			Spec struct {
+				Hard corev1.ResourceList `json:"hard"`
+			} `json:"spec"`
+			Status struct {
+				Hard               corev1.ResourceList `json:"hard"`
+				ObservedGeneration int64               `json:"observedGeneration"`
+			} `json:"status"`
+		}
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &seen); err != nil {
+			return err
+		}
+		if !equality.Semantic.DeepEqual(seen.Spec.Hard, seen.Status.Hard) || seen.Status.ObservedGeneration < object.GetGeneration() {
+			return errors.New("it trails the spec")
+		}
+		return nil
+	})
 }
 
 func (c *Cluster) resourceOf(ctx context.Context, object *unstructured.Unstructured) (dynamic.ResourceInterface, error) {

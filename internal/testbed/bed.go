@@ -61,6 +61,9 @@ func (b *Bed) InstallCRDs(paths ...string) {
 	b.Must(b.Cluster.InstallCRDs(b.t.Context(), paths...))
 }
 
+// SyncAdmission waits for webhooks and policies that were changed by other means than Apply and Create.
+func (b *Bed) SyncAdmission() { b.t.Helper(); b.Must(b.Cluster.SyncAdmission(b.t.Context())) }
+
 // Settle waits until the workloads in the namespaces, by default all, are rolled out.
 func (b *Bed) Settle(namespaces ...string) {
 	b.t.Helper()

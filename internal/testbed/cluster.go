@@ -103,11 +103,20 @@ func (c *Cluster) Stop() {
 // Reset returns the cluster to how it started.
 func (c *Cluster) Reset(ctx context.Context) error {
 	c.addons.close()
+	bindings, err := c.Client.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
 	if err := c.plane.Rewind(ctx); err != nil {
 		return err
 	}
 	if err := admission.Sync(ctx, c.Client); err != nil {
 		return err
+	}
+	if len(bindings.Items) > 0 {
+		if err := admission.SyncPolicies(ctx, c.Client); err != nil {
+			return err
+		}
 	}
 	// Again, for what a controller made while it had not yet heard that its owner was gone.
 	if err := c.plane.Rewind(ctx); err != nil {
@@ -116,6 +125,12 @@ func (c *Cluster) Reset(ctx context.Context) error {
 	c.mapper.Reset()
 	c.ResetAudit()
 	return c.Kubelet.Reset(ctx)
+}
+
+// SyncAdmission returns once the mutating webhooks and validating policies that were written or
+// deleted by other means than Apply and Create have taken effect.
+func (c *Cluster) SyncAdmission(ctx context.Context) error {
+	return errors.Join(admission.Sync(ctx, c.Client), admission.SyncPolicies(ctx, c.Client))
 }
 
 // Kubeconfig is the path of an administrator's kubeconfig.

@@ -153,3 +153,45 @@ func TestRolloutsGoOnAfterTheAPIServerRestarts(t *testing.T) {
 	bed.Settle("shop")
 	want(t, "new pods", strings.Count(kubectl(t, bed, "get", "pods", "-n", "shop", "-l", "round=2", "-o", "name"), "\n"), 2)
 }
+
+const restrictions = `
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: no-probes}
+spec:
+  matchConstraints:
+    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]
+  validations: [{expression: "object.metadata.name != 'probe'"}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: no-probes}
+spec: {policyName: no-probes, validationActions: [Deny]}
+---
+apiVersion: v1
+kind: ResourceQuota
+metadata: {name: full}
+spec: {hard: {pods: "1"}}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {name: web}
+spec: {maxUnavailable: 1, selector: {matchLabels: {app: web}}}
+`
+
+func TestRestrictionsHoldFromApplyUntilReset(t *testing.T) {
+	bed := newBed(t)
+	bed.Deployment("default", "web")
+	bed.Settle("default")
+	bed.Apply(restrictions)
+	budget, err := bed.Client.PolicyV1().PodDisruptionBudgets("default").Get(t.Context(), "web", metav1.GetOptions{})
+	bed.Must(err)
+	want(t, "disruptions allowed", budget.Status.DisruptionsAllowed, 1)
+	_, err = dryRun(t, bed, testbed.Pod("default", "probe"))
+	want(t, "refused by the policy", apierrors.IsInvalid(err), true)
+	_, err = dryRun(t, bed, testbed.Pod("default", "other"))
+	want(t, "refused by the quota", apierrors.IsForbidden(err), true)
+	bed.Must(bed.Reset(t.Context()))
+	_, err = dryRun(t, bed, testbed.Pod("default", "probe"))
+	want(t, "error after a reset", err, nil)
+}

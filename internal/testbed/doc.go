@@ -16,6 +16,10 @@
 //   - The injectors (packages linkerd and istio) are real admission webhooks with simulated logic.
 //     They share no code with the product. Their proxies have the real names, places, images and
 //     marks, but only some of the real settings.
+//   - The proxies (package proxies) carry no traffic. On request they listen on their pods' loopback
+//     addresses, with real TLS and HTTP, directly and through the API server's port-forward. Wrong
+//     trust does not make them unready, and leaves are renewed only when a test says so.
+//   - The Argo Rollouts controller (package argo) keeps ReplicaSets and status, and restarts pods.
 //
 // # Use
 //

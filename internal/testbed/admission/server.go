@@ -74,10 +74,7 @@ func (s *Server) Webhook(name, path string, policy registrationv1.FailurePolicyT
 		SideEffects:             new(registrationv1.SideEffectClassNone),
 		TimeoutSeconds:          new(int32(10)),
 		AdmissionReviewVersions: []string{"v1"},
-		Rules: []registrationv1.RuleWithOperations{{
-			Operations: []registrationv1.OperationType{registrationv1.Create},
-			Rule:       registrationv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"}},
-		}},
+		Rules:                   []registrationv1.RuleWithOperations{creating("pods")},
 	}
 }
 

@@ -108,6 +108,9 @@ func (s sidecar) env() ([]corev1.EnvVar, error) {
 }
 
 func (s sidecar) resources() (corev1.ResourceRequirements, error) {
+	if s.gateway() {
+		return corev1.ResourceRequirements{Requests: corev1.ResourceList{}, Limits: corev1.ResourceList{}}, nil
+	}
 	resources := defaultResources()
 	for _, setting := range []struct {
 		annotation string

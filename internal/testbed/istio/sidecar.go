@@ -126,6 +126,17 @@ func (s sidecar) mark(added status) error {
 	} {
 		metav1.SetMetaDataAnnotation(meta, key, value)
 	}
+	if s.values.Pilot.CNI.Enabled && !s.gateway() {
+		// The node agent reads from these what istio-init takes as arguments.
+		for key, fallback := range map[string]string{
+			"sidecar.istio.io/interceptionMode":                "REDIRECT",
+			"traffic.sidecar.istio.io/excludeInboundPorts":     "15020",
+			"traffic.sidecar.istio.io/includeInboundPorts":     "*",
+			"traffic.sidecar.istio.io/includeOutboundIPRanges": "*",
+		} {
+			metav1.SetMetaDataAnnotation(meta, key, cmp.Or(meta.Annotations[key], fallback))
+		}
+	}
 	name := cmp.Or(meta.Labels["app.kubernetes.io/name"], meta.Labels["app"], kube.WorkloadOf(s.pod).Name)
 	metav1.SetMetaDataLabel(meta, "service.istio.io/canonical-name", strings.TrimRight(name[:min(len(name), 63)], "-."))
 	metav1.SetMetaDataLabel(meta, "service.istio.io/canonical-revision", cmp.Or(meta.Labels["version"], "latest"))

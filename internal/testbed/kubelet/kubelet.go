@@ -59,13 +59,14 @@ func New(client kubernetes.Interface, network *Network, runtime Runtime) *Kubele
 	}
 }
 
-// Run serves pods and volume claims until ctx ends.
+// Run serves pods, volume claims and port-forwards until ctx ends.
 func (k *Kubelet) Run(ctx context.Context) {
 	var group sync.WaitGroup
 	for range workers {
 		group.Go(func() { k.work(ctx) })
 	}
 	group.Go(func() { k.provisionVolumes(ctx) })
+	group.Go(func() { k.servePortForward(ctx) })
 	kube.Follow(ctx, k.client.CoreV1().Pods(metav1.NamespaceAll), k.observe)
 	k.queue.ShutDown()
 	group.Wait()

@@ -4,9 +4,9 @@ kind: Kustomization
 resources:
   - namespace.yaml
   - account.yaml
+  - workload-policy.yaml
   - rights.yaml
   - state-rights.yaml
-  - workload-policy.yaml
   - dry-run.yaml
 labels:
   - pairs:

@@ -1,0 +1,12 @@
+# A timer pass every ten minutes.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - ../base
+  - cronjob.yaml
+labels:
+  - pairs:
+      app.kubernetes.io/name: remesh
+# In the order written, so that each policy is in place before the right that it narrows.
+sortOptions:
+  order: fifo

@@ -1,0 +1,13 @@
+# KEDA starts a Job while NATS JetStream holds an event.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - ../base
+  - nats.yaml
+  - scaledjob.yaml
+labels:
+  - pairs:
+      app.kubernetes.io/name: remesh
+# In the order written, so that each policy is in place before the right that it narrows.
+sortOptions:
+  order: fifo

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -113,15 +112,10 @@ type Snapshot struct {
 	// Strays are pods whose owner was not listed, because it is being created or deleted.
 	Strays  []*Pod
 	Budgets []Budget
-	// Whole is set when every namespace was read. Otherwise Read holds those that were.
+	// Whole is set when every namespace was read.
 	Whole bool
-	Read  map[string]bool
 	// Forbidden lists the namespaces that should have been read and could not be.
 	Forbidden []string
-	At        time.Time
-}
-
-// Covers reports whether a workload of the namespace would be in the snapshot.
-func (s *Snapshot) Covers(namespace string) bool {
-	return s.Whole || s.Read[namespace] || s.Namespaces[namespace] == nil
+	// Gaps says what could not be read. A snapshot with any never shows a cluster that has converged.
+	Gaps []string
 }

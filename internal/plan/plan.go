@@ -59,7 +59,8 @@ func (p *Planner) Plan(snapshot *fleet.Snapshot, now time.Time) *Plan {
 	return plan
 }
 
-// account sorts the state's entries into those that count and those that are over.
+// account sorts the state's entries into those that count and those that are over. A pass reads the
+// namespace of every entry, whatever its scope.
 func (p *Planner) account(plan *Plan, snapshot *fleet.Snapshot, now time.Time) {
 	standings := map[fleet.Ref]Standing{}
 	for _, step := range plan.Steps {
@@ -68,7 +69,7 @@ func (p *Planner) account(plan *Plan, snapshot *fleet.Snapshot, now time.Time) {
 		}
 	}
 	for _, e := range p.State.Entries {
-		switch seen := snapshot.Covers(e.Workload.Namespace); {
+		switch seen := !slices.Contains(snapshot.Forbidden, e.Workload.Namespace); {
 		case seen && standings[e.Workload] == Clear:
 			plan.Settled = append(plan.Settled, e.Workload)
 		case standings[e.Workload] == Failing, !seen && e.Failure != nil && !e.Failure.Cleared:

@@ -1,0 +1,155 @@
+package k8s
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+)
+
+// mirror keeps the records of a query up to date, by a list and then a watch. It is an informer without the
+// full objects, the indexes and the clientset.
+type mirror[R any] struct {
+	mu      sync.Mutex
+	records map[types.UID]R
+	version string
+
+	client  *Client
+	query   query
+	changed func()
+	relist  func(context.Context) error
+	decode  func(json.RawMessage) (R, bool, error)
+}
+
+type keyed[R any] struct {
+	uid    types.UID
+	record R
+}
+
+// apiObject is a pointer to an API type.
+type apiObject[T any] interface {
+	*T
+	metav1.Object
+}
+
+// newMirror returns an empty mirror; start or startSingle fills it. changed is called after each change.
+func newMirror[T, R any, P apiObject[T]](c *Client, q query, reduce func(*T) (R, bool), changed func()) *mirror[R] {
+	m := &mirror[R]{records: map[types.UID]R{}, client: c, query: q, changed: changed}
+	m.decode = func(raw json.RawMessage) (record R, keep bool, err error) {
+		item := new(T)
+		if err = json.Unmarshal(raw, item); err == nil {
+			record, keep = reduce(item)
+		}
+		return record, keep, err
+	}
+	m.relist = func(ctx context.Context) error {
+		result, err := list(ctx, c, q, func(item *T) (keyed[R], bool) {
+			record, keep := reduce(item)
+			return keyed[R]{uid: P(item).GetUID(), record: record}, keep
+		})
+		if err == nil {
+			m.replace(result)
+		}
+		return err
+	}
+	return m
+}
+
+// start returns once the mirror is filled, and keeps it up to date until the context ends.
+func (m *mirror[R]) start(ctx context.Context) error {
+	if err := m.relist(ctx); err != nil {
+		return err
+	}
+	go m.run(ctx, nil)
+	return nil
+}
+
+// startSingle is start for a query of one object. A watch opens with that object, which saves the list.
+// It stays silent if there is none, and only a list can tell that from a slow server.
+func (m *mirror[R]) startSingle(ctx context.Context) error {
+	s, err := m.client.watch(ctx, m.query, "")
+	if err != nil {
+		return m.start(ctx)
+	}
+	silence := time.AfterFunc(time.Second, s.cancel)
+	first, err := s.next()
+	if !silence.Stop() || err != nil || first.kind != watch.Added || m.apply(first) != nil {
+		s.close()
+		return m.start(ctx)
+	}
+	go m.run(ctx, s)
+	return nil
+}
+
+func (m *mirror[R]) run(ctx context.Context, s *stream) {
+	for backoff := newBackoff(); ; s = nil {
+		var err error
+		if s == nil {
+			s, err = m.client.watch(ctx, m.query, m.version)
+		}
+		opened := err == nil
+		for err == nil {
+			var event change
+			if event, err = s.next(); err == nil {
+				err, backoff = m.apply(event), newBackoff()
+			}
+		}
+		if opened {
+			s.close()
+		}
+		if !pause(ctx, backoff.Step()) {
+			return
+		}
+		// Where the watch cannot resume, a list catches up; one that fails is tried again in the next turn.
+		if code := status(err); code != 0 && code != http.StatusTooManyRequests || !opened {
+			_ = m.relist(ctx)
+		}
+	}
+}
+
+func (m *mirror[R]) apply(event change) error {
+	var record R
+	keep := false
+	if event.kind == watch.Added || event.kind == watch.Modified {
+		var err error
+		if record, keep, err = m.decode(event.object); err != nil {
+			return err
+		}
+	}
+	m.mu.Lock()
+	if m.version = event.version; keep {
+		m.records[event.uid] = record
+	} else {
+		delete(m.records, event.uid)
+	}
+	m.mu.Unlock()
+	if event.kind != watch.Bookmark {
+		m.changed()
+	}
+	return nil
+}
+
+func (m *mirror[R]) replace(result listing[keyed[R]]) {
+	records := make(map[types.UID]R, len(result.items))
+	for _, item := range result.items {
+		records[item.uid] = item.record
+	}
+	m.mu.Lock()
+	m.records, m.version = records, result.version
+	m.mu.Unlock()
+	m.changed()
+}
+
+// all returns the records, in no order.
+func (m *mirror[R]) all() []R {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Collect(maps.Values(m.records))
+}

@@ -7,6 +7,3 @@ resources:
 labels:
   - pairs:
       app.kubernetes.io/name: remesh
-# In the order written, so that each policy is in place before the right that it narrows.
-sortOptions:
-  order: fifo

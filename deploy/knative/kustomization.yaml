@@ -9,6 +9,3 @@ components:
 labels:
   - pairs:
       app.kubernetes.io/name: remesh
-# In the order written, so that each policy is in place before the right that it narrows.
-sortOptions:
-  order: fifo

@@ -26,7 +26,7 @@ spec:
     # Each row is one level of the object: new, old, and the keys that may differ or have a row of their own.
     # The API server itself advances generation, managedFields and the DaemonSet annotation.
     - name: levels
-      expression: >-
+      expression: |-
         [
           [variables.new.metadata, variables.old.metadata, dyn(['annotations', 'generation', 'managedFields'])],
           [variables.new.metadata.?annotations.orValue({}), variables.old.metadata.?annotations.orValue({}),
@@ -38,7 +38,7 @@ spec:
             dyn(['kubectl.kubernetes.io/restartedAt'])]
         ]
   validations:
-    - expression: >-
+    - expression: |-
         variables.levels.all(level,
           level[0].all(key, key in level[2] || key in level[1] && level[0][key] == level[1][key]) &&
           level[1].all(key, key in level[2] || key in level[0]))

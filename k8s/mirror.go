@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,6 +21,8 @@ type mirror[R any] struct {
 	mu      sync.Mutex
 	records map[types.UID]R
 	version string
+	// behind is set from a watch's failure until a list or another watch catches up.
+	behind atomic.Bool
 
 	client  *Client
 	query   query
@@ -95,6 +98,7 @@ func (m *mirror[R]) run(ctx context.Context, s *stream) {
 			s, err = m.client.watch(ctx, m.query, m.version)
 		}
 		opened := err == nil
+		m.setBehind(!opened)
 		for err == nil {
 			var event change
 			if event, err = s.next(); err == nil {
@@ -109,8 +113,15 @@ func (m *mirror[R]) run(ctx context.Context, s *stream) {
 		}
 		// Where the watch cannot resume, a list catches up; one that fails is tried again in the next turn.
 		if code := status(err); code != 0 && code != http.StatusTooManyRequests || !opened {
-			_ = m.relist(ctx)
+			m.setBehind(true)
+			m.setBehind(m.relist(ctx) != nil)
 		}
+	}
+}
+
+func (m *mirror[R]) setBehind(behind bool) {
+	if m.behind.Swap(behind) != behind {
+		m.changed()
 	}
 }
 

@@ -16,7 +16,9 @@ type routeKind struct {
 	metav1.GroupResource
 	// local kinds bear only on the pods of their own namespace.
 	local bool
-	list  func(context.Context, *Client, query) (add func(*routes.Snapshot), err error)
+	// list reads the objects once, and mirror keeps them up to date. Each returns what adds them to a snapshot.
+	list   func(context.Context, *Client, query) (add func(*routes.Snapshot), err error)
+	mirror func(ctx context.Context, c *Client, q query, changed func()) (add func(*routes.Snapshot) (current bool), err error)
 }
 
 var (
@@ -45,6 +47,13 @@ func newRouteKind[T, R any, P apiObject[T]](group, plural string, local bool, re
 		list: func(ctx context.Context, c *Client, q query) (func(*routes.Snapshot), error) {
 			result, err := list(ctx, c, q, reduce)
 			return func(s *routes.Snapshot) { *field(s) = append(*field(s), result.items...) }, err
+		},
+		mirror: func(ctx context.Context, c *Client, q query, changed func()) (func(*routes.Snapshot) bool, error) {
+			m := newMirror[T, R, P](c, q, reduce, changed)
+			return func(s *routes.Snapshot) bool {
+				*field(s) = append(*field(s), m.all()...)
+				return !m.behind.Load()
+			}, m.start(ctx)
 		},
 	}
 }

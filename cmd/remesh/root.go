@@ -37,7 +37,7 @@ func newRoot() *cobra.Command {
 	addSettingFlags(flags, a.flags)
 	root.AddCommand(
 		a.planCommand(), a.runCommand(), a.serveCommand(), a.sendCommand(),
-		a.pauseCommand(), a.resumeCommand(), a.setupNATSCommand(),
+		a.pauseCommand(), a.resumeCommand(), a.setupNATSCommand(), a.webhookCommand(),
 	)
 	return root
 }

@@ -54,6 +54,12 @@ nats:
   # Create the stream and the consumer unless they exist.
   setup: true
 
+# The readiness-gate webhook, in any mode. It needs cert-manager, and acts only in namespaces
+# labelled remesh.dev/readiness-gates=enabled. A gate that no controller sets keeps a pod unready for ever.
+webhook:
+  enabled: false
+  replicas: 2
+
 resources:
   requests: {cpu: 100m, memory: 128Mi}
   limits: {cpu: "1", memory: 256Mi}

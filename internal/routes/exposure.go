@@ -15,8 +15,8 @@ type Exposure struct {
 	Unknown bool
 }
 
-// With returns the exposure of what is reached in either way.
-func (e Exposure) With(other Exposure) Exposure {
+// with returns the exposure of what is reached in either way.
+func (e Exposure) with(other Exposure) Exposure {
 	return Exposure{
 		Routes: slices.Concat(e.Routes, other.Routes), Via: slices.Concat(e.Via, other.Via),
 		Gates: slices.Concat(e.Gates, other.Gates), Unknown: e.Unknown || other.Unknown,

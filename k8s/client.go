@@ -112,4 +112,7 @@ func (c *Client) versions(group string) []string {
 }
 
 // Now returns the cluster's time, by which pods and leases are dated.
-func (c *Client) Now() time.Time { return c.clock.now() }
+func (c *Client) Now() time.Time { return time.Now().Add(c.Skew()) }
+
+// Skew is how far the cluster's clock is ahead of ours. It is zero unless that is more than about two seconds.
+func (c *Client) Skew() time.Duration { return time.Duration(c.clock.offset.Load()) }

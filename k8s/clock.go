@@ -12,8 +12,6 @@ type clock struct {
 	offset atomic.Int64
 }
 
-func (c *clock) now() time.Time { return time.Now().Add(time.Duration(c.offset.Load())) }
-
 func (c *clock) observe(next http.RoundTripper) http.RoundTripper {
 	return clockReader{clock: c, next: next}
 }

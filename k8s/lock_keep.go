@@ -61,9 +61,13 @@ func (l *Lock) renew(ctx context.Context, fresh time.Duration) error {
 		// The answer to an earlier renewal was lost.
 		return l.write(ctx, current)
 	}
-	l.thief = fmt.Errorf("%w: Lease %s/%s was taken or deleted, so this pass writes no more; the next one will go on", fault.ErrLockLost, l.namespace, leaseName)
-	close(l.lost)
+	l.lose("it was taken or deleted, so this pass writes no more; the next one will go on")
 	return l.thief
+}
+
+func (l *Lock) lose(how string) {
+	l.thief = fmt.Errorf("%w: Lease %s/%s: %s", fault.ErrLockLost, l.namespace, leaseName, how)
+	close(l.lost)
 }
 
 // whileHeld is the one door of a pass's writes: each attempt begins only under a Lease that was just renewed.
@@ -95,6 +99,16 @@ func (l *Lock) Release(ctx context.Context) error {
 		_, err = send[coordinationv1.Lease](ctx, l.client.request(http.MethodPut, q, leaseName), lease)
 		return err
 	})
-	l.thief = fmt.Errorf("%w: it was released", fault.ErrLockLost)
+	l.lose("it was released")
 	return l.client.explain(ctx, "free the Lease", err)
+}
+
+// Err says how the Lease was lost, and is nil while it is not.
+func (l *Lock) Err() error {
+	select {
+	case <-l.lost:
+		return l.thief
+	default:
+		return nil
+	}
 }

@@ -38,16 +38,25 @@ func (c *Client) State(ctx context.Context, namespace string) (ledger.State, err
 
 // Switch changes the state without the lock. It is for the stop switch, which must work during a pass.
 func (c *Client) Switch(ctx context.Context, namespace string, change func(*ledger.State)) error {
-	_, err := (&stateStore{client: c, namespace: namespace}).update(ctx, retry, func(s *ledger.State) error {
+	return (&stateStore{client: c, namespace: namespace}).update(ctx, retry, func(s *ledger.State) error {
 		change(s)
 		return nil
 	})
-	return err
+}
+
+// State reads remesh-state afresh, as the base of the next Update.
+func (l *Lock) State(ctx context.Context) (ledger.State, error) {
+	l.state.mu.Lock()
+	defer l.state.mu.Unlock()
+	if err := l.state.load(ctx); err != nil {
+		return ledger.State{}, err
+	}
+	return l.state.decode()
 }
 
 // Update applies a change to the state, and stores it if it differs. The change may run more than once,
 // and an error from it leaves the state as it was.
-func (l *Lock) Update(ctx context.Context, change func(*ledger.State) error) (ledger.State, error) {
+func (l *Lock) Update(ctx context.Context, change func(*ledger.State) error) error {
 	return l.state.update(ctx, l.whileHeld, change)
 }
 
@@ -71,13 +80,13 @@ func (s *stateStore) decode() (ledger.State, error) {
 
 type door func(context.Context, func(context.Context) error) error
 
-func (s *stateStore) update(ctx context.Context, through door, change func(*ledger.State) error) (ledger.State, error) {
+func (s *stateStore) update(ctx context.Context, through door, change func(*ledger.State) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for ; ; s.cached = nil {
 		if s.cached == nil {
 			if err := s.load(ctx); err != nil {
-				return ledger.State{}, err
+				return err
 			}
 		}
 		state, err := s.decode()
@@ -86,18 +95,18 @@ func (s *stateStore) update(ctx context.Context, through door, change func(*ledg
 		}
 		if err != nil {
 			s.cached = nil
-			return state, err
+			return err
 		}
 		switch err = s.store(ctx, through, &state); status(err) {
 		case http.StatusConflict:
 		case http.StatusNotFound:
 			if s.cached.ResourceVersion == "" {
 				if err := s.client.createNamespace(ctx, s.namespace); err != nil {
-					return state, err
+					return err
 				}
 			}
 		default:
-			return state, s.client.explain(ctx, "store "+stateName, err)
+			return s.client.explain(ctx, "store "+stateName, err)
 		}
 	}
 }

@@ -13,12 +13,14 @@ import (
 	"github.com/remesh-dev/remesh/internal/report"
 	"github.com/remesh-dev/remesh/internal/scope"
 	"github.com/remesh-dev/remesh/internal/trust"
+	"github.com/remesh-dev/remesh/internal/words"
 )
 
 // Bounds that keep the state far below a ConfigMap's size.
 const (
 	maxCanaries = 64
 	maxForces   = 64
+	maxDetail   = 600
 	// ForceLifetime is how long later passes go on with a forcing event, and recognise it if it comes again.
 	ForceLifetime = 7 * 24 * time.Hour
 )
@@ -58,6 +60,12 @@ type Failure struct {
 	// Cleared is set by resume, or by a dry run that shows the cure. The entry stays, since it marks a
 	// workload that remesh broke and may mend.
 	Cleared bool `json:"cleared,omitempty"`
+}
+
+// NewFailure keeps a hold, cut to a size that many failures can share.
+func NewFailure(hold report.Hold) *Failure {
+	hold.Detail = words.Clip(hold.Detail, maxDetail)
+	return &Failure{Hold: hold}
 }
 
 // Force is a forcing event.
@@ -176,3 +184,10 @@ func (s *State) Resume() (cleared int) {
 }
 
 func last[T any](items []T, n int) []T { return items[max(0, len(items)-n):] }
+
+// DropForces ends every forcing event. Their names stay, so that a redelivery does not bring one back.
+func (s *State) DropForces() {
+	for i := range s.Forces {
+		s.Forces[i].At = time.Time{}
+	}
+}

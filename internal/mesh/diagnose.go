@@ -178,10 +178,19 @@ func (d *diagnosis) meshedReasons(p *fleet.Pod) (reasons []report.Reason) {
 			reasons = append(reasons, report.CertExpired)
 		}
 	}
-	if d.Forced != nil && p.Created.Before(d.Forced(d.ns, d.workload, d.Mesh)) {
+	if d.Forced != nil && olderThan(p, d.Forced(d.ns, d.workload, d.Mesh)) {
 		reasons = append(reasons, report.Force)
 	}
 	return reasons
+}
+
+// olderThan also goes by the pod's restart stamp, which is finer than its age and from our own clock.
+func olderThan(p *fleet.Pod, t time.Time) bool {
+	if !p.Created.Before(t) {
+		return false
+	}
+	stamped, _ := time.Parse(time.RFC3339, p.Stamp)
+	return !stamped.After(t) || stamped.Sub(p.Created) > time.Minute
 }
 
 func (d *diagnosis) gateReasons(p *fleet.Pod) []report.Reason {

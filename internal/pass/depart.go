@@ -1,0 +1,222 @@
+package pass
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/remesh-dev/remesh/internal/fault"
+	"github.com/remesh-dev/remesh/internal/fleet"
+	"github.com/remesh-dev/remesh/internal/ledger"
+	"github.com/remesh-dev/remesh/internal/plan"
+	"github.com/remesh-dev/remesh/internal/report"
+	"github.com/remesh-dev/remesh/internal/rollout"
+)
+
+const (
+	// maxConflicts is how often a workload may change between its judgement and its patch.
+	maxConflicts = 8
+	// budgetLag is how long a budget's status may trail the restart that has just finished under it.
+	budgetLag = 3 * time.Second
+)
+
+var errPaused = errors.New("paused")
+
+// depart judges the workload again until it may go, and patches it. It leaves a hold in the landing if it may not.
+func (f *flight) depart(ctx context.Context) error {
+	if skip, err := f.hopeless(ctx); skip || err != nil {
+		return err
+	}
+	if err := f.follow(ctx); err != nil {
+		return err
+	}
+	began, waited := time.Now(), false
+	backoff := wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jitter: 0.1, Steps: 10, Cap: lookAgain}
+	for conflicts := 0; ; {
+		changed := f.meshes.changes()
+		err := f.attempt(ctx)
+		delay := backoff.Step()
+		switch hold := f.landing.hold; {
+		case errors.Is(err, fault.ErrChanged) && conflicts < maxConflicts:
+			conflicts++
+			pause(ctx, delay, f.follower.Changed, nil)
+		case err != nil:
+			return err
+		case hold != nil && hold.Cause == report.MeshNotReady && f.timeLeft() > 0:
+			f.await("the mesh: " + hold.Detail)
+			waited = true
+			pause(ctx, min(delay, f.timeLeft()), changed, nil)
+			f.meshes.setStale(true)
+		case hold != nil && hold.Cause == report.DisruptionBudget && time.Since(began) < budgetLag && f.sharesBudget():
+			pause(ctx, delay, nil, nil)
+		default:
+			if f.landing.final = f.landing.final || hold != nil && hold.Cause == report.MeshNotReady; waited && f.landing.begun {
+				f.meshRecovered()
+			}
+			return nil
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+	}
+}
+
+// hopeless spares the requests for a workload whose mesh has changed, or is past waiting for.
+func (f *flight) hopeless(ctx context.Context) (bool, error) {
+	j, err := f.judge(ctx, f.step.Workload)
+	if err != nil || j.Step == nil {
+		return true, err
+	}
+	if j.Hold != nil && j.Hold.Cause == report.MeshNotReady {
+		if f.timeLeft() > 0 {
+			return false, nil
+		}
+		f.landing.hold, f.landing.final = j.Hold, true
+		return true, nil
+	}
+	return f.outdated(j), nil
+}
+
+// outdated sends the step back to be planned again if the queue's decisions about it no longer hold.
+func (f *flight) outdated(j judgement) bool {
+	if !j.moved && j.Target.Same(f.step.Target) && (len(j.Reasons) == 0 || j.Hold != nil || j.FitsIn(f.step)) {
+		return false
+	}
+	f.landing.replan = true
+	f.landing.hold = &report.Hold{Cause: report.TimeBudget, Detail: "it or its mesh changed after the plan was made", NextStep: laterPass}
+	return true
+}
+
+// attempt is one try: the rules, the dry run, the entry in the state, the patch.
+func (f *flight) attempt(ctx context.Context) (err error) {
+	f.landing.hold, f.landing.final = nil, false
+	j, err := f.rejudge(ctx)
+	switch {
+	case err != nil, j.Step == nil:
+		return err
+	case j.Hold != nil && j.Hold.Cause == report.MeshNotReady:
+		f.landing.hold = j.Hold
+		return nil
+	case f.outdated(j), len(j.Reasons) == 0, !j.InScope:
+		return nil
+	case j.Hold != nil:
+		f.landing.hold = j.Hold
+		return nil
+	}
+	f.trial, f.landing.hold, err = f.preflight(f.survey, j.Step, func() (*fleet.Pod, error) { return f.follower.DryRun(ctx, j.Mesh) })
+	if f.landing.hold != nil || err != nil {
+		f.landing.final = true
+		return err
+	}
+	if err := f.begin(ctx, j.Step); !errors.Is(err, fault.ErrWebhook) {
+		return err
+	}
+	// A webhook on workloads is no part of the mesh, and is not waited for.
+	return fmt.Errorf("%w: a webhook that checks the patch does not answer", fault.ErrRejected)
+}
+
+// rejudge also asks the proxies again where their certificates are the reason: they may have renewed since.
+func (f *flight) rejudge(ctx context.Context) (judgement, error) {
+	w := f.follower.Workload()
+	if w == nil {
+		return judgement{}, nil
+	}
+	j, err := f.judge(ctx, w)
+	if err != nil || j.Step == nil {
+		return j, err
+	}
+	if delay := f.survey.planner.NotBefore(j.Step).Sub(f.client.Now()); delay > 0 {
+		pause(ctx, min(delay, 2*time.Second), nil, nil)
+	} else if !j.Has(report.CertExpired, report.IssuerRotated, report.CertRotated) {
+		return j, nil
+	}
+	if !j.ShowsCure() || j.Expect.Anchors == nil {
+		f.prober.Probe(ctx, j.Stale, 5*time.Second)
+	}
+	if w = f.follower.Workload(); w == nil {
+		return judgement{}, nil
+	}
+	return f.judge(ctx, w)
+}
+
+// begin writes the entry before the patch, so that a pass that dies in between leaves no rollout uncounted.
+func (f *flight) begin(ctx context.Context, step *plan.Step) error {
+	w, now := step.Workload, f.client.Now()
+	if f.landing.hold = f.halt.Load(); f.landing.hold != nil {
+		return nil
+	}
+	entry := ledger.Entry{Workload: w.Ref, UID: w.UID, Attempt: step.Attempt(f.id, now)}
+	err := f.book.write(ctx, func(state *ledger.State) error {
+		if state.Paused != "" {
+			f.landing.hold = plan.PausedHold(state.Paused)
+			return errPaused
+		}
+		state.Put(entry)
+		return nil
+	})
+	if errors.Is(err, errPaused) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	var generation int64
+	if f.landing.hold = step.WindowHold(f.settings.Window, f.client.Now()); f.landing.hold == nil {
+		generation, err = f.lock.Restart(ctx, f.follower, entry.Attempt)
+	}
+	if err == nil && f.landing.hold == nil {
+		f.tracker = &rollout.Tracker{Attempt: entry.Attempt, Generation: generation, Timeout: f.settings.RolloutTimeout}
+		f.landing.begun, f.landing.row = true, describe(step)
+		logStart(f.log, f.landing.row, entry.Attempt.Method)
+	} else if ctx.Err() == nil && !errors.Is(err, fault.ErrUnreachable) {
+		// Without an answer the entry stays, and the next pass sees whether the patch landed.
+		f.book.later(func(state *ledger.State) { restore(state, w.Ref, f.step.Entry) })
+	}
+	return err
+}
+
+func restore(state *ledger.State, ref fleet.Ref, earlier *ledger.Entry) {
+	if state.Drop(ref); earlier != nil && earlier.Failure != nil {
+		state.Put(*earlier)
+	}
+}
+
+// timeLeft is how long flights still wait for the mesh. They share one READY_TIMEOUT, from when the first began to wait.
+func (f *flight) timeLeft() time.Duration {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.patience[f.step.Mesh].IsZero() {
+		f.patience[f.step.Mesh] = time.Now().Add(f.settings.ReadyTimeout)
+		f.log.Info().Str("mesh", string(f.step.Mesh)).Stringer("for", f.settings.ReadyTimeout).Msg("waiting for the mesh")
+	}
+	return time.Until(f.patience[f.step.Mesh])
+}
+
+func (f *flight) meshRecovered() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	delete(f.patience, f.step.Mesh)
+}
+
+// sharesBudget reports whether a restart under one of the workload's budgets has only just finished.
+func (f *flight) sharesBudget() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, budget := range f.step.Budgets {
+		if time.Since(f.budgetsUsed[fleet.ObjectName{Namespace: budget.Namespace, Name: budget.Name}]) < budgetLag {
+			return true
+		}
+	}
+	return false
+}
+
+func (f *flight) usedBudgets() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, budget := range f.step.Budgets {
+		f.budgetsUsed[fleet.ObjectName{Namespace: budget.Namespace, Name: budget.Name}] = time.Now()
+	}
+}

@@ -1,0 +1,34 @@
+# Needs only Go and make. The Kubernetes binaries of the test bed are found, or installed into a cache, on first use.
+
+# RACE=1 runs the tests, and the binary that they drive, under the race detector.
+RACE ?=
+TESTFLAGS ?=
+
+.PHONY: help build demo playground test lint testbed
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/remesh
+	go build -trimpath -o bin/remesh ./cmd/remesh
+
+testbed: ## Find or install etcd and the Kubernetes control plane
+	@go run ./internal/testbed/cmd/install >/dev/null
+
+bin/demo: testbed
+	go build -trimpath -o $@ ./internal/demo
+
+demo: build bin/demo ## Upgrade and rotate a small shop on a local control plane
+	@bin/demo -remesh bin/remesh
+
+playground: build bin/demo ## Leave that cluster up, with stale workloads, until Ctrl-C
+	@bin/demo -remesh bin/remesh -playground
+
+test: testbed ## Run the unit tests and the end-to-end suite
+	go test $(if $(RACE),-race) -p 2 -parallel 4 -timeout 30m $(TESTFLAGS) ./...
+
+lint: ## Check formatting, vet, go.mod and golangci-lint (which must be on PATH)
+	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
+	go vet ./...
+	go mod tidy -diff
+	golangci-lint run ./...

@@ -35,6 +35,9 @@ func Table(w io.Writer, s Summary) error {
 		if w.Cause != "" {
 			line(out, "%s/%s: %s. %s", w.Namespace, w.Name, w.Detail, w.NextStep)
 		}
+		if len(w.ExposedBy) > 0 {
+			line(out, "%s/%s: exposed by %s", w.Namespace, w.Name, words.Join(w.ExposedBy, 3))
+		}
 	}
 	for _, t := range s.Trust {
 		if t.NextStep != "" {

@@ -53,8 +53,11 @@ func falseFirst(a, b bool) int {
 	return 1
 }
 
-// conflicts reports whether two workloads are under one budget, or behind one route.
+// conflicts reports whether two workloads are under one budget, or behind one route, or may be.
 func conflicts(a, b *Step) bool {
+	if a.Exposure.Unknown || b.Exposure.Unknown {
+		return true
+	}
 	for _, budget := range a.Budgets {
 		if slices.ContainsFunc(b.Budgets, func(o fleet.Budget) bool { return o.Namespace == budget.Namespace && o.Name == budget.Name }) {
 			return true

@@ -1,70 +1,101 @@
 package pass
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/remesh-dev/remesh/internal/fleet"
-	"github.com/remesh-dev/remesh/internal/mesh"
 	"github.com/remesh-dev/remesh/internal/plan"
 	"github.com/remesh-dev/remesh/internal/routes"
 	"github.com/remesh-dev/remesh/internal/words"
 )
 
+// Why a restart is not known to bring a gate, each with its remedy.
+const (
+	gateNotInjected = "a new pod would not get it either; have the gateway's controller inject it, " +
+		"or install remesh webhook and label the namespace remesh.dev/readiness-gates=enabled"
+	gateUntried    = "no dry run shows whether a new pod would get it (%v); allow the dry run, or restart by hand once the gate is injected"
+	gateParticular = "a dry run cannot show whether a new pod would get it, since the Service selects by labels that the template lacks; " +
+		"restart by hand once the gate is injected"
+)
+
 // readExposure learns which workloads carry outside traffic, and which of them a restart would give a missing gate.
 func (p *pass) readExposure(ctx context.Context, s *survey) error {
-	var namespaces []string
-	if !s.snapshot.Whole {
-		namespaces = slices.AppendSeq([]string{}, maps.Keys(s.snapshot.Namespaces))
-		namespaces = slices.DeleteFunc(namespaces, func(name string) bool {
-			return !slices.ContainsFunc(s.snapshot.Workloads, func(w *fleet.Workload) bool { return w.Namespace == name })
-		})
-	}
-	index, err := p.client.Routes(ctx, p.settings.ReadinessGates, namespaces)
+	index, err := p.client.Routes(ctx, p.settings.ReadinessGates, inhabited(s.snapshot))
 	if err != nil {
-		s.gaps = append(s.gaps, "it is unknown which workloads carry outside traffic: "+err.Error())
+		s.gaps = append(s.gaps, "it is unknown which workloads carry outside traffic, so they restart one at a time: "+err.Error())
 		s.planner.Exposure = func(*fleet.Workload) routes.Exposure { return routes.Exposure{Unknown: true} }
 		return context.Cause(ctx)
 	}
 	if index == nil {
 		return nil
 	}
-	s.planner.Exposure = func(w *fleet.Workload) routes.Exposure { return index.Of(w.Namespace, w.Template.Labels) }
-	return p.findGates(ctx, s)
+	s.planner.Exposure = index.OfWorkload
+	return p.findGates(ctx, s, index)
 }
 
-func (p *pass) findGates(ctx context.Context, s *survey) error {
-	lacking := map[fleet.Ref][]string{}
+// inhabited returns the namespaces that have workloads, or nil for a snapshot of the whole cluster.
+func inhabited(snapshot *fleet.Snapshot) []string {
+	if snapshot.Whole {
+		return nil
+	}
+	names := make([]string, len(snapshot.Workloads))
+	for i, w := range snapshot.Workloads {
+		names[i] = w.Namespace
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// findGates makes a missing gate a reason where a dry run gets it, and a warning elsewhere.
+func (p *pass) findGates(ctx context.Context, s *survey, index *routes.Index) error {
+	warnings, lacking := gateWarnings{}, map[fleet.Ref][]string{}
 	steps := p.candidates(s, func(step *plan.Step) bool {
-		w := step.Workload
-		for _, gate := range s.planner.Exposure(w).Gates {
-			if slices.ContainsFunc(w.Live(), func(pod *fleet.Pod) bool { return !slices.Contains(pod.Gates, gate) }) {
-				lacking[w.Ref] = append(lacking[w.Ref], gate)
-			}
+		ref, lack := step.Workload.Ref, index.Lack(step.Workload)
+		for _, gate := range lack.Particular {
+			warnings.add(ref, gate, gateParticular)
 		}
-		return len(lacking[w.Ref]) > 0
+		lacking[ref] = lack.Common
+		return len(lack.Common) > 0
 	})
 	if err := p.try(ctx, s, steps); err != nil {
 		return err
 	}
-	s.planner.Evidence.Gates = map[fleet.Ref][]string{}
-	ungated := map[string][]string{}
+	cured := map[fleet.Ref][]string{}
+	// Each refusal names its own workload, so the first one speaks for all.
+	var refused error
 	for _, step := range steps {
-		ref, never := step.Workload.Ref, lacking[step.Workload.Ref]
-		if t := p.trials[ref]; t.err == nil {
-			never = mesh.Lacks(t.pod, never)
-		}
-		s.planner.Evidence.Gates[ref] = slices.DeleteFunc(slices.Clone(lacking[ref]), func(gate string) bool { return slices.Contains(never, gate) })
-		for _, gate := range never {
-			ungated[gate] = append(ungated[gate], ref.String())
+		ref := step.Workload.Ref
+		for _, gate := range lacking[ref] {
+			switch t := p.trials[ref]; {
+			case t.err != nil:
+				refused = cmp.Or(refused, t.err)
+				warnings.add(ref, gate, fmt.Sprintf(gateUntried, refused))
+			case slices.Contains(t.pod.Gates, gate):
+				cured[ref] = append(cured[ref], gate)
+			default:
+				warnings.add(ref, gate, gateNotInjected)
+			}
 		}
 	}
-	for _, gate := range slices.Sorted(maps.Keys(ungated)) {
-		s.warnings = append(s.warnings, fmt.Sprintf(
-			"%s: pods lack readiness gate %s, and no dry run shows that a new pod would get it; enable its injection for the namespace, by the gateway's controller or by remesh webhook",
-			words.Join(ungated[gate], 3), gate))
-	}
+	s.planner.Evidence.Gates, s.warnings = cured, append(s.warnings, warnings.lines()...)
 	return nil
+}
+
+// gateWarnings gathers the workloads of each warning, so that a thousand of them make one line.
+type gateWarnings map[string][]string
+
+func (g gateWarnings) add(ref fleet.Ref, gate, why string) {
+	text := "pods lack readiness gate " + gate + ", and " + why
+	g[text] = append(g[text], ref.String())
+}
+
+func (g gateWarnings) lines() (lines []string) {
+	for _, text := range slices.Sorted(maps.Keys(g)) {
+		lines = append(lines, words.Join(g[text], 3)+": "+text)
+	}
+	return lines
 }

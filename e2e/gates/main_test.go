@@ -4,7 +4,7 @@ package gates
 import (
 	"testing"
 
-	"github.com/remesh-dev/remesh/internal/testbed"
+	"github.com/remesh-dev/remesh/e2e/internal/rig"
 )
 
-func TestMain(m *testing.M) { testbed.Main(m) }
+func TestMain(m *testing.M) { rig.Main(m) }

@@ -155,10 +155,9 @@ func (q *Queue) join(order Order) (*batch, error) {
 	return b, nil
 }
 
-// absorb lets the latest forcing event lead, since it covers the earlier ones. The time budget stays the first's.
+// absorb lets the latest forcing event lead, since it covers the earlier ones.
 func (b *batch) absorb(order Order) {
 	if order.Request.Force && order.Request.Time.After(b.order.Request.Time) {
-		order.Request.Arrived = b.order.Request.Arrived
 		b.order = order
 	}
 }

@@ -108,7 +108,7 @@ func TestTheLatestForcingEventLeadsTheSharedPass(t *testing.T) {
 			last = s.send(s.t.Context(), fmt.Sprint(minute), pass.Request{Force: true, Time: at, Arrived: at})
 		}
 		n, got := s.endAll(), (<-last).Order.Request
-		if n != 2 || got.Trigger.ID != "3" || got.Arrived.Unix() != 120 {
+		if n != 2 || got.Trigger.ID != "3" || got.Arrived.Unix() != 180 {
 			s.t.Errorf("%d passes, the last for %+v", n, got)
 		}
 	})

@@ -1,0 +1,102 @@
+package function_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/cloudevents/sdk-go/v2/event"
+
+	"github.com/remesh-dev/remesh/function"
+	"github.com/remesh-dev/remesh/internal/testbed"
+	"github.com/remesh-dev/remesh/internal/testbed/linkerd"
+)
+
+// TestMain points the environment at a test bed, since an Example has no other way to get a cluster.
+func TestMain(m *testing.M) {
+	if err := withStaleShop(context.Background(), m); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func withStaleShop(ctx context.Context, m *testing.M) error {
+	cluster, err := testbed.Start(ctx, testbed.Options{Nodes: 1})
+	if err != nil {
+		return err
+	}
+	defer cluster.Stop()
+	mesh, err := cluster.InstallLinkerd(ctx, linkerd.Options{})
+	if err != nil {
+		return err
+	}
+	for _, entry := range os.Environ() {
+		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "REMESH_") || strings.HasPrefix(name, "K_") {
+			_ = os.Unsetenv(name)
+		}
+	}
+	if err := errors.Join(
+		cluster.Create(ctx, testbed.Namespace("shop", testbed.LinkerdEnabled()), testbed.Deployment("shop", "web")),
+		cluster.Settle(ctx), mesh.Upgrade(ctx, linkerd.NewVersion),
+		os.Setenv("KUBECONFIG", cluster.Kubeconfig()), os.Setenv("REMESH_LOG_LEVEL", "error"),
+	); err != nil {
+		return err
+	}
+	m.Run()
+	return nil
+}
+
+func newEvent(eventType, data string) event.Event {
+	e := event.New()
+	e.SetType(eventType)
+	e.SetSource("test")
+	e.SetID("1")
+	e.DataEncoded = []byte(data)
+	return e
+}
+
+func TestHandleSaysWhyItRanNoPass(t *testing.T) {
+	stopped := function.New()
+	if err := stopped.Stop(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	working := function.New()
+	t.Setenv("REMESH_CONCURRENCY", "many")
+	for text, c := range map[string]struct {
+		f *function.Function
+		e event.Event
+	}{
+		"REMESH_CONCURRENCY": {function.New(), newEvent("timer", "")},
+		"shutting down":      {stopped, newEvent("timer", "")},
+		`"namespace"`:        {working, newEvent("timer", `{"namespace":"shop"}`)},
+		"no id":              {working, event.Event{}},
+	} {
+		if reply, err := c.f.Handle(t.Context(), c.e); reply != nil || err == nil || !strings.Contains(err.Error(), text) {
+			t.Errorf("got %v, %v; want an error that names %s", reply, err, text)
+		}
+	}
+}
+
+func TestAFailedOutcomeIsAcknowledgedAndItsSummaryStartsNothing(t *testing.T) {
+	f := function.New()
+	reply, err := f.Handle(t.Context(), newEvent("timer", `{"mesh":"istio","dryRun":true}`))
+	if err != nil || reply.Extensions()["outcome"] != "failed" {
+		t.Fatalf("asked for a mesh that is not there: got %v, %v", reply, err)
+	}
+	if again, err := f.Handle(t.Context(), *reply); again != nil || err != nil {
+		t.Errorf("got %v, %v", again, err)
+	}
+}
+
+func TestWithoutAClusterTheEventIsNotAcknowledged(t *testing.T) {
+	t.Setenv("KUBECONFIG", filepath.Join(t.TempDir(), "none"))
+	t.Setenv("KUBERNETES_SERVICE_HOST", "")
+	reply, err := function.New().Handle(t.Context(), newEvent("timer", ""))
+	if err == nil || reply == nil || reply.Extensions()["outcome"] != "failed" {
+		t.Errorf("got %v, %v", reply, err)
+	}
+}

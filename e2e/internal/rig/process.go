@@ -103,6 +103,9 @@ func (p *Process) Signal(signal os.Signal) {
 	}
 }
 
+// Stop is Signal for a process that may have ended already.
+func (p *Process) Stop(signal os.Signal) { _ = p.cmd.Process.Signal(signal) }
+
 // Exited reports whether the process has ended.
 func (p *Process) Exited() bool {
 	select {

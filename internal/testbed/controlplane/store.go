@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 )
 
 // store speaks to the control plane's etcd through its JSON gateway.
@@ -23,10 +24,11 @@ type record struct {
 }
 
 type storeRequest struct {
-	Key      []byte `json:"key"`
+	Key      []byte `json:"key,omitempty"`
 	RangeEnd []byte `json:"range_end,omitempty"`
 	Value    []byte `json:"value,omitempty"`
 	KeysOnly bool   `json:"keys_only,omitempty"`
+	Revision int    `json:"revision,omitempty"`
 }
 
 type storeReply struct {
@@ -50,6 +52,15 @@ func (s *store) read(ctx context.Context, keysOnly bool) (map[string]record, err
 		records[string(r.Key)] = r
 	}
 	return records, err
+}
+
+// ForgetFirstRevision compacts etcd's first revision away, so that a request for it meets a real 410 Gone.
+func (c *ControlPlane) ForgetFirstRevision(ctx context.Context) error {
+	_, err := c.store.call(ctx, "compaction", storeRequest{Revision: 2})
+	if err != nil && strings.Contains(err.Error(), "has been compacted") {
+		return nil
+	}
+	return err
 }
 
 func (s *store) call(ctx context.Context, method string, request storeRequest) (reply storeReply, err error) {

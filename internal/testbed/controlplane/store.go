@@ -29,6 +29,8 @@ type storeRequest struct {
 	Value    []byte `json:"value,omitempty"`
 	KeysOnly bool   `json:"keys_only,omitempty"`
 	Revision int    `json:"revision,omitempty"`
+	// Success holds the operations of a transaction.
+	Success []storeOperation `json:"success,omitempty"`
 }
 
 type storeReply struct {

@@ -100,10 +100,10 @@ func admitted(r *rig.Rig, namespace, name string, options ...testbed.Option) *co
 	return pod
 }
 
-// awaitGates waits until a new pod of that name would get exactly these gates.
-func awaitGates(r *rig.Rig, namespace, name string, gates ...string) {
+// awaitGates waits until a new pod of that name in shop would get exactly these gates.
+func awaitGates(r *rig.Rig, name string, gates ...string) {
 	r.T.Helper()
 	r.Eventually("a new pod of "+name+" to get the gates ["+strings.Join(gates, " ")+"]", func() bool {
-		return slices.Equal(gatesOf(admitted(r, namespace, name)), gates)
+		return slices.Equal(gatesOf(admitted(r, "shop", name)), gates)
 	})
 }

@@ -107,16 +107,16 @@ spec: {parentRefs: [%s], rules: [{backendRefs: [%s]}]}
 `, kind, namespace, name, parent, strings.Join(refs, ", "))
 }
 
-// grant lets the HTTPRoutes of edge refer to one Service.
-func grant(namespace, service string) string {
+// grant lets the HTTPRoutes of edge refer to one Service of shop.
+func grant(service string) string {
 	return fmt.Sprintf(`---
 apiVersion: gateway.networking.k8s.io/v1beta1
 kind: ReferenceGrant
-metadata: {namespace: %s, name: %s}
+metadata: {namespace: shop, name: %s}
 spec:
   from: [{group: gateway.networking.k8s.io, kind: HTTPRoute, namespace: edge}]
-  to: [{group: "", kind: Service, name: %[2]s}]
-`, namespace, service)
+  to: [{group: "", kind: Service, name: %[1]s}]
+`, service)
 }
 
 func export(group, namespace, name string) string {

@@ -41,7 +41,7 @@ func TestOlderPodsRestartOnceForTheirGateAndOnlyWithAnInjector(t *testing.T) {
 	r.Deployment("shop", "web")
 	r.Deployment("shop", "worker")
 	r.Settle("shop")
-	r.Apply(services("shop", "web", "worker") + grant("shop", "web") + route(routes.HTTPRoute, "edge", "front", lattice, "shop/web"))
+	r.Apply(services("shop", "web", "worker") + grant("web") + route(routes.HTTPRoute, "edge", "front", lattice, "shop/web"))
 	old := r.Pods("shop", "web")[0]
 
 	got := r.Run()
@@ -50,7 +50,7 @@ func TestOlderPodsRestartOnceForTheirGateAndOnlyWithAnInjector(t *testing.T) {
 	r.ExpectPatched()
 
 	startHook(r)
-	awaitGates(r, "shop", "web", latticeGate)
+	awaitGates(r, "web", latticeGate)
 	got = r.Run("--preflight", "off")
 	r.Expect(got, report.Converged)
 	r.Contains(got.Warned(), latticeGate, "PREFLIGHT is off")
@@ -81,7 +81,7 @@ func TestOlderPodsRestartOnceForTheirGateAndOnlyWithAnInjector(t *testing.T) {
 
 	// Behind an export now, and nothing sets the gate.
 	r.Apply(export(routes.LatticeGroup, "shop", "worker"))
-	awaitGates(r, "shop", "worker", latticeGate)
+	awaitGates(r, "worker", latticeGate)
 	got = r.Run("--rollout-timeout", "3s")
 	r.Expect(got, report.OutcomeFailed, "worker failed timeout")
 	r.Contains(got.Workload("worker").Detail, latticeGate)

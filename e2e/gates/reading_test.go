@@ -52,7 +52,7 @@ func TestOnlyWhatIsServedAndNeededIsRead(t *testing.T) {
 	installCRDs(t, bed, "gateway-api/*_gateway*.yaml")
 	bed.Namespace("edge")
 	bed.Apply(standInCRD(routes.GatewayGroup, "v1beta1", "ReferenceGrant"))
-	bed.Apply(gateway("envoy", "example.com/envoy") + grant("shop", "web") + route(routes.HTTPRoute, "edge", "front", envoy, "shop/web"))
+	bed.Apply(gateway("envoy", "example.com/envoy") + grant("web") + route(routes.HTTPRoute, "edge", "front", envoy, "shop/web"))
 	index := expect("for one namespace", []string{"gatewayclasses", "gateways", "httproutes", "shop/referencegrants", "shop/services"}, "shop")
 	if got := index.Of("shop", map[string]string{"app": "web"}).Via; !slices.Equal(got, []string{"HTTPRoute edge/front on Gateway edge/envoy"}) {
 		t.Errorf("web is exposed by %q", got)

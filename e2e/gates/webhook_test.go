@@ -27,7 +27,7 @@ func TestPodsBehindAConfiguredGatewayOrExportGetTheGateAndNoOthers(t *testing.T)
 		strings.Replace(services("shop", "no-selector"), "selector: {app: no-selector}, ", "", 1) +
 		route(routes.HTTPRoute, "shop", "http", lattice, "http", "no-selector") +
 		route(routes.GRPCRoute, "shop", "grpc", lattice, "grpc") +
-		route(routes.HTTPRoute, "edge", "across", "{name: lattice}", "shop/granted", "shop/ungranted") + grant("shop", "granted") +
+		route(routes.HTTPRoute, "edge", "across", "{name: lattice}", "shop/granted", "shop/ungranted") + grant("granted") +
 		route(routes.HTTPRoute, "shop", "other-gateway", envoy, "other-gateway") +
 		route(routes.HTTPRoute, "shop", "mesh", `{group: "", kind: Service, name: mesh}`, "mesh") +
 		route(routes.HTTPRoute, "lab", "http", lattice, "http") +
@@ -36,7 +36,7 @@ func TestPodsBehindAConfiguredGatewayOrExportGetTheGateAndNoOthers(t *testing.T)
 	own := []testbed.Option{testbed.ReadinessGate("example.com/own"), testbed.PodSpec(func(s *corev1.PodSpec) { s.AutomountServiceAccountToken = new(false) })}
 	untouched := admitted(r, "shop", "http", own...)
 	h := startHook(r)
-	awaitGates(r, "shop", "http", latticeGate)
+	awaitGates(r, "http", latticeGate)
 
 	t.Run("stored pods", func(t *testing.T) {
 		r := r.For(t)
@@ -76,12 +76,12 @@ func TestPodsBehindAConfiguredGatewayOrExportGetTheGateAndNoOthers(t *testing.T)
 	})
 	t.Run("it follows changes", func(t *testing.T) {
 		r := r.For(t)
-		r.Apply(grant("shop", "ungranted"))
-		awaitGates(r, "shop", "ungranted", latticeGate)
+		r.Apply(grant("ungranted"))
+		awaitGates(r, "ungranted", latticeGate)
 		r.Apply(route(routes.GRPCRoute, "shop", "grpc", envoy, "grpc"))
-		awaitGates(r, "shop", "grpc")
+		awaitGates(r, "grpc")
 		r.Must(r.Client.CoreV1().Services("shop").Delete(t.Context(), "exported", metav1.DeleteOptions{}))
-		awaitGates(r, "shop", "exported")
+		awaitGates(r, "exported")
 	})
 	t.Run("it serves a renewed certificate", func(t *testing.T) {
 		leaf := h.renew()
@@ -111,7 +111,7 @@ func TestTheWebhookFindsLateCRDsAndAddsNothingWhileItCannotWatch(t *testing.T) {
 	}
 	installGateways(t, r.Bed)
 	r.Apply(services("shop", "web", "api") + route(routes.HTTPRoute, "shop", "web", envoy, "web") + route(routes.HTTPRoute, "shop", "api", lattice, "api"))
-	awaitGates(r, "shop", "web", gate)
+	awaitGates(r, "web", gate)
 	r.Same("gates behind a controller that is no longer configured", gatesOf(admitted(r, "shop", "api")))
 
 	// Rights are checked only when a watch opens.
@@ -120,7 +120,7 @@ func TestTheWebhookFindsLateCRDsAndAddsNothingWhileItCannotWatch(t *testing.T) {
 	h.awaitReady(false)
 	r.Same("gates while it cannot watch", gatesOf(admitted(r, "shop", "web")))
 	r.Apply(shipped(t, "components/webhook/rights.yaml"))
-	awaitGates(r, "shop", "web", gate)
+	awaitGates(r, "web", gate)
 }
 
 func TestTheWebhookNeedsACertificate(t *testing.T) {

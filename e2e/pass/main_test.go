@@ -8,8 +8,10 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/remesh-dev/remesh/e2e/internal/rig"
@@ -149,4 +151,39 @@ func copyProxy(from *corev1.Pod) testbed.Option {
 func closedWindow() string {
 	now := time.Now().UTC()
 	return now.Add(3*time.Hour).Format("15:04") + "-" + now.Add(4*time.Hour).Format("15:04")
+}
+
+func (s *shop) labelNode(name, labels string) {
+	s.T.Helper()
+	_, err := s.Client.CoreV1().Nodes().Patch(s.T.Context(), name, types.MergePatchType, []byte(`{"metadata":{"labels":`+labels+`}}`), metav1.PatchOptions{})
+	s.Must(err)
+}
+
+// verifyTarget lets a workload elsewhere be the canary, so that the next pass starts at full speed.
+func (s *shop) verifyTarget() {
+	s.T.Helper()
+	s.Namespace("canary")
+	s.Deployment("canary", "canary")
+	s.Settle("canary")
+	s.EditNamespace("canary", testbed.LinkerdEnabled())
+	s.Expect(s.Run("-n", "canary"), converged, "canary restarted")
+	s.ResetAudit()
+}
+
+// revoke takes a verb on a resource from the shipped account.
+func (s *shop) revoke(right authorizationv1.ResourceAttributes) {
+	s.T.Helper()
+	roles := s.Client.RbacV1().ClusterRoles()
+	list, err := roles.List(s.T.Context(), metav1.ListOptions{LabelSelector: "app.kubernetes.io/name=remesh"})
+	s.Must(err)
+	for _, role := range list.Items {
+		for i, rule := range role.Rules {
+			if slices.Contains(rule.Resources, right.Resource) {
+				role.Rules[i].Verbs = append(without(rule.Verbs, right.Verb), "none")
+			}
+		}
+		_, err := roles.Update(s.T.Context(), &role, metav1.UpdateOptions{})
+		s.Must(err)
+	}
+	s.Eventually("the right to go", func() bool { return !s.Allowed(rig.User, right) })
 }

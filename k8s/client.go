@@ -67,6 +67,7 @@ func Connect(kubeconfig, kubeContext string) (*Client, error) {
 	config.UserAgent = fmt.Sprintf("remesh (%s/%s)", runtime.GOOS, runtime.GOARCH)
 	config.QPS, config.Burst, config.WarningHandler = requestsPerSecond, burst, rest.NoWarnings{}
 	config.Wrap(c.clock.observe)
+	config.Wrap(guardWarmUp)
 	if c.rest, err = rest.UnversionedRESTClientFor(config); err != nil {
 		return nil, fmt.Errorf("%w: %w; check the kubeconfig's credentials", fault.ErrUnreachable, err)
 	}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -22,8 +23,8 @@ import (
 // outage is how long a call keeps trying a cluster that has answered before. It outlasts a restart of the API server.
 const outage = 45 * time.Second
 
-// errBrokenAnswer is a body that ended before it should have.
-var errBrokenAnswer = errors.New("the answer broke off")
+// errBrokenAnswer is a body that ended before it should have, or that no API server wrote.
+var errBrokenAnswer = errors.New("the answer is incomplete")
 
 func status(err error) int {
 	var answer apierrors.APIStatus
@@ -124,7 +125,7 @@ func (c *Client) refusal(ctx context.Context, step string, err error) error {
 	case webhookDown(err):
 		return fmt.Errorf("%w: %w", fault.ErrWebhook, err)
 	case denied(err):
-	case code == http.StatusConflict, code == http.StatusNotFound:
+	case code == http.StatusConflict, code == http.StatusNotFound, apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
 		return fmt.Errorf("%w: %w", fault.ErrChanged, err)
 	case strings.Contains(err.Error(), "exceeded quota"):
 		return fmt.Errorf("%w: %w", fault.ErrQuota, err)

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -94,11 +95,15 @@ func page[T any](ctx context.Context, c *Client, q query, token string, each fun
 
 func readJSONList[T any](r io.Reader, each func(*T)) (metav1.ListMeta, error) {
 	var page struct {
+		Kind     string            `json:"kind"`
 		Metadata metav1.ListMeta   `json:"metadata"`
 		Items    []json.RawMessage `json:"items"`
 	}
 	if err := json.NewDecoder(r).Decode(&page); err != nil {
 		return page.Metadata, fmt.Errorf("%w: %w", errBrokenAnswer, err)
+	}
+	if !strings.HasSuffix(page.Kind, "List") && page.Items == nil {
+		return page.Metadata, errBrokenAnswer
 	}
 	for _, raw := range page.Items {
 		item := new(T)

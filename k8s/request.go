@@ -8,6 +8,7 @@ import (
 	"path"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 )
 
@@ -93,6 +94,10 @@ func decode[T any](result rest.Result, into *T) error {
 		return err
 	}
 	body, _ := result.Raw()
+	var head metav1.TypeMeta
+	if json.Unmarshal(body, &head) != nil || head.Kind == "" {
+		return errBrokenAnswer
+	}
 	if err := json.Unmarshal(body, into); err != nil {
 		return fmt.Errorf("decode the answer: %w", err)
 	}

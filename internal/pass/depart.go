@@ -107,6 +107,10 @@ func (f *flight) attempt(ctx context.Context) (err error) {
 		return nil
 	}
 	f.trial, f.landing.hold, err = f.preflight(f.survey, j.Step, func() (*fleet.Pod, error) { return f.follower.DryRun(ctx, j.Mesh) })
+	if hold := f.landing.hold; hold != nil && hold.Cause == report.RolloutInProgress {
+		// The dry run found its namespace going, which the next judgement will see.
+		return fault.ErrChanged
+	}
 	if f.landing.hold != nil || err != nil {
 		f.landing.final = true
 		return err

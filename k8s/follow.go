@@ -92,9 +92,17 @@ func (s *Surroundings) Of(ctx context.Context, name string) (*fleet.Namespace, [
 	if err != nil {
 		return nil, nil, err
 	}
-	found := slices.DeleteFunc(scope.budgets.all(), func(b fleet.Budget) bool { return b.Namespace != name })
+	known, err := scope.namespaces.current(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	found, err := scope.budgets.current(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	found = slices.DeleteFunc(found, func(b fleet.Budget) bool { return b.Namespace != name })
 	slices.SortFunc(found, func(a, b fleet.Budget) int { return cmp.Compare(a.Name, b.Name) })
-	for _, ns := range scope.namespaces.all() {
+	for _, ns := range known {
 		if ns.Name == name {
 			return ns, found, nil
 		}

@@ -23,11 +23,13 @@ type mirror[R any] struct {
 	version string
 	// behind is set from a watch's failure until a list or another watch catches up.
 	behind atomic.Bool
+	// watching is set while a watch is open. Unlike behind, it shows the gap between one watch and the next.
+	watching atomic.Bool
 
 	client  *Client
 	query   query
 	changed func()
-	relist  func(context.Context) error
+	list    func(context.Context) (listing[keyed[R]], error)
 	decode  func(json.RawMessage) (R, bool, error)
 }
 
@@ -52,17 +54,21 @@ func newMirror[T, R any, P apiObject[T]](c *Client, q query, reduce func(*T) (R,
 		}
 		return record, keep, err
 	}
-	m.relist = func(ctx context.Context) error {
-		result, err := list(ctx, c, q, func(item *T) (keyed[R], bool) {
+	m.list = func(ctx context.Context) (listing[keyed[R]], error) {
+		return list(ctx, c, q, func(item *T) (keyed[R], bool) {
 			record, keep := reduce(item)
 			return keyed[R]{uid: P(item).GetUID(), record: record}, keep
 		})
-		if err == nil {
-			m.replace(result)
-		}
-		return err
 	}
 	return m
+}
+
+func (m *mirror[R]) relist(ctx context.Context) error {
+	result, err := m.list(ctx)
+	if err == nil {
+		m.replace(result)
+	}
+	return err
 }
 
 // start returns once the mirror is filled, and keeps it up to date until the context ends.
@@ -70,7 +76,10 @@ func (m *mirror[R]) start(ctx context.Context) error {
 	if err := m.relist(ctx); err != nil {
 		return err
 	}
-	go m.run(ctx, nil)
+	// A watch that cannot be opened now is tried again by run.
+	s, err := m.client.watch(ctx, m.query, m.version)
+	m.watching.Store(err == nil)
+	go m.run(ctx, s)
 	return nil
 }
 
@@ -87,6 +96,7 @@ func (m *mirror[R]) startSingle(ctx context.Context) error {
 		s.close()
 		return m.start(ctx)
 	}
+	m.watching.Store(true)
 	go m.run(ctx, s)
 	return nil
 }
@@ -98,6 +108,7 @@ func (m *mirror[R]) run(ctx context.Context, s *stream) {
 			s, err = m.client.watch(ctx, m.query, m.version)
 		}
 		opened := err == nil
+		m.watching.Store(opened)
 		m.setBehind(!opened)
 		for err == nil {
 			var event change
@@ -105,7 +116,7 @@ func (m *mirror[R]) run(ctx context.Context, s *stream) {
 				err, backoff = m.apply(event), newBackoff()
 			}
 		}
-		if opened {
+		if m.watching.Store(false); opened {
 			s.close()
 		}
 		if !pause(ctx, backoff.Step()) {
@@ -163,4 +174,17 @@ func (m *mirror[R]) all() []R {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return slices.Collect(maps.Values(m.records))
+}
+
+// current is all for a decision that must not rest on a broken watch: without one, it asks the server.
+func (m *mirror[R]) current(ctx context.Context) ([]R, error) {
+	if m.watching.Load() {
+		return m.all(), nil
+	}
+	result, err := m.list(ctx)
+	records := make([]R, len(result.items))
+	for i, item := range result.items {
+		records[i] = item.record
+	}
+	return records, err
 }

@@ -41,6 +41,7 @@ func (c *Client) watch(ctx context.Context, q query, version string) (*stream, e
 		r.Param("resourceVersion", version)
 	}
 	ctx, cancel := context.WithTimeout(ctx, watchTimeout+time.Minute)
+	defer time.AfterFunc(requestTimeout, cancel).Stop()
 	body, err := r.Stream(ctx)
 	if err != nil {
 		cancel()

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/remesh-dev/remesh/internal/fleet"
 	"github.com/remesh-dev/remesh/internal/report"
@@ -54,6 +55,11 @@ type Entry struct {
 	Failure  *Failure  `json:"failure,omitempty"`
 }
 
+// nameless reports an entry that no workload can have. Its namespace would go into a request's path.
+func (e Entry) nameless() bool {
+	return e.Workload.Name == "" || len(validation.IsDNS1123Label(e.Workload.Namespace)) > 0
+}
+
 // Failure is how an attempt went wrong.
 type Failure struct {
 	report.Hold
@@ -90,7 +96,7 @@ func Decode(data map[string]string) (State, error) {
 		if json.Unmarshal([]byte(text), &head) == nil && head.Version > Version {
 			return s, fmt.Errorf("%w (format %d, and this one knows %d); upgrade remesh", ErrNewer, head.Version, Version)
 		}
-		if json.Unmarshal([]byte(text), &s) != nil || s.Version < 1 {
+		if json.Unmarshal([]byte(text), &s) != nil || s.Version < 1 || slices.ContainsFunc(s.Entries, Entry.nameless) {
 			s = State{Damaged: true}
 		}
 	}

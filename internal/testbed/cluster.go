@@ -156,11 +156,6 @@ func (c *Cluster) KubeconfigFor(ctx context.Context, namespace, account string) 
 // RestartAPIServer kills the API server, which breaks every watch, and starts it on the same port.
 func (c *Cluster) RestartAPIServer(ctx context.Context) error { return c.plane.RestartAPIServer(ctx) }
 
-// ForgetFirstRevision compacts etcd's first revision away, so that a request for it meets a real 410 Gone.
-func (c *Cluster) ForgetFirstRevision(ctx context.Context) error {
-	return c.plane.ForgetFirstRevision(ctx)
-}
-
 // Audit returns the requests since the last reset whose user agent starts with "remesh".
 func (c *Cluster) Audit(ctx context.Context) ([]AuditEntry, error) { return c.plane.Audit(ctx) }
 

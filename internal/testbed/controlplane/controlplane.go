@@ -55,7 +55,7 @@ func Start(ctx context.Context, options Options) (*ControlPlane, error) {
 		return nil, err
 	}
 	c := &ControlPlane{Dir: dir, options: options}
-	for _, step := range []func(context.Context) error{c.prepare, c.startEtcd, c.startAPIServer, c.startControllers} {
+	for _, step := range []func(context.Context) error{c.prepare, c.startEtcd, c.store.forgetFirstRevision, c.startAPIServer, c.startControllers} {
 		if err := step(ctx); err != nil {
 			c.Stop()
 			return nil, err

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
 )
 
 // store speaks to the control plane's etcd through its JSON gateway.
@@ -56,12 +55,13 @@ func (s *store) read(ctx context.Context, keysOnly bool) (map[string]record, err
 	return records, err
 }
 
-// ForgetFirstRevision compacts etcd's first revision away, so that a request for it meets a real 410 Gone.
-func (c *ControlPlane) ForgetFirstRevision(ctx context.Context) error {
-	_, err := c.store.call(ctx, "compaction", storeRequest{Revision: 2})
-	if err != nil && strings.Contains(err.Error(), "has been compacted") {
-		return nil
+// forgetFirstRevision compacts etcd's first revision away, so that a test can ask for it and meet a real 410 Gone.
+// It runs before the API server, whose cache would keep that revision.
+func (s *store) forgetFirstRevision(ctx context.Context) error {
+	if _, err := s.call(ctx, "put", storeRequest{Key: []byte("second revision")}); err != nil {
+		return err
 	}
+	_, err := s.call(ctx, "compaction", storeRequest{Revision: 2})
 	return err
 }
 

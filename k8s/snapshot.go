@@ -109,9 +109,8 @@ func (c *Client) read(ctx context.Context, r *fleet.Reducer, namespace string) (
 		}
 	}
 	lists := []func(context.Context) error{
-		func(ctx context.Context) error {
-			result, err := list(ctx, c, pods.in(namespace), unfinished(r))
-			part.Pods = result.items
+		func(ctx context.Context) (err error) {
+			part.Pods, err = c.pods(ctx, r, namespace)
 			return err
 		},
 		func(ctx context.Context) (err error) {
@@ -129,6 +128,16 @@ func (c *Client) read(ctx context.Context, r *fleet.Reducer, namespace string) (
 		workloads(fleet.Deployment), workloads(fleet.StatefulSet), workloads(fleet.DaemonSet), workloads(fleet.Rollout),
 	}
 	return part, each(ctx, lists, func(ctx context.Context, run func(context.Context) error) error { return run(ctx) })
+}
+
+func (c *Client) pods(ctx context.Context, r *fleet.Reducer, namespace string) ([]*fleet.Pod, error) {
+	reduce := unfinished(r)
+	if r.Deep() {
+		result, err := list(ctx, c, pods.in(namespace), reduce)
+		return result.items, err
+	}
+	result, err := list(ctx, c, pods.in(namespace), func(p *fleet.LeanPod) (*fleet.Pod, bool) { return reduce(&p.Pod) })
+	return result.items, err
 }
 
 func unfinished(r *fleet.Reducer) func(*corev1.Pod) (*fleet.Pod, bool) {

@@ -4,7 +4,7 @@
 RACE ?=
 TESTFLAGS ?=
 
-.PHONY: help build demo playground test lint testbed
+.PHONY: help build demo playground test lint testbed bench chaos
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -26,6 +26,16 @@ playground: build bin/demo ## Leave that cluster up, with stale workloads, until
 
 test: testbed ## Run the unit tests and the end-to-end suite
 	go test $(if $(RACE),-race) -p 2 -parallel 4 -timeout 30m $(TESTFLAGS) ./...
+
+# See go run ./bench -h for what BENCHFLAGS can choose.
+bench: testbed ## Measure remesh beside its baselines; takes an hour and 12 GiB
+	go run ./bench $(BENCHFLAGS)
+
+SEEDS ?= 20
+FIRST ?= 1
+
+chaos: testbed ## Mix faults with kill -9, for SEEDS seeds from FIRST on
+	go test $(if $(RACE),-race) -count 1 -parallel 2 -timeout $$(( $(SEEDS) * 3 + 5 ))m -v -run TestChaos ./e2e/faults -chaos.seeds $(SEEDS) -chaos.first $(FIRST)
 
 lint: ## Check formatting, vet, go.mod and golangci-lint (which must be on PATH)
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }

@@ -22,6 +22,7 @@ func Fit(s Summary, limit int) ([]byte, error) {
 	for _, w := range s.Workloads {
 		w.Detail, w.NextStep = words.Clip(w.Detail, maxText), words.Clip(w.NextStep, maxText)
 		w.Fields, w.ExposedBy = firstWords(w.Fields, maxItems), firstWords(w.ExposedBy, maxItems)
+		w.MovingImages = firstWords(w.MovingImages, maxItems)
 		entry, err := json.Marshal(w)
 		if err != nil {
 			return nil, err
@@ -49,6 +50,9 @@ func frame(s Summary, limit int) (Summary, int, error) {
 		short := s
 		short.Warnings = firstWords(s.Warnings, keep)
 		short.Meshes = s.Meshes[:min(keep, len(s.Meshes))]
+		if s.Forecast != nil && len(s.Forecast.Stages) > keep {
+			short.Forecast = nil
+		}
 		short.Trust = slices.Clone(s.Trust)
 		for i := range short.Trust {
 			t := &short.Trust[i]

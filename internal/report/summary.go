@@ -28,6 +28,8 @@ type Summary struct {
 	Trust         []Trust    `json:"trust"`
 	Warnings      []string   `json:"warnings"`
 	Truncated     int        `json:"truncated"`
+	// Forecast is set by a dry run that plans any restart.
+	Forecast *Forecast `json:"forecast,omitempty"`
 }
 
 // Trigger identifies the event behind a pass.
@@ -81,6 +83,8 @@ type Workload struct {
 	Fields []string `json:"fields,omitempty"`
 	// ExposedBy names the routes, with their gateways, and the exports that bring outside traffic.
 	ExposedBy []string `json:"exposedBy,omitempty"`
+	// MovingImages names the images that a restart pulls again by a tag, which may stand for new code by now.
+	MovingImages []string `json:"movingImages,omitempty"`
 }
 
 // Trust is the state of one mesh's certificates. Roots are named by the SHA-256 of their DER.

@@ -32,7 +32,7 @@ func (p *pass) awaitMesh(ctx context.Context) error {
 		}
 		if first {
 			p.log.Info().Str("waitingFor", p.unserved).Msg("waiting for the mesh")
-			p.meshes.watch(ctx)
+			p.meshes.watch(ctx, p.live)
 		}
 		select {
 		case <-ctx.Done():

@@ -3,6 +3,7 @@ package pass
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/remesh-dev/remesh/internal/fleet"
 	"github.com/remesh-dev/remesh/internal/ledger"
@@ -91,7 +92,7 @@ func (p *pass) addForce(state *ledger.State) {
 		return
 	}
 	// The arrival was timed by our own clock, and pods are dated by the cluster's.
-	seen := p.request.Arrived.Add(p.client.Skew())
+	seen := p.client.Now().Add(-time.Since(p.request.Arrived))
 	at := seen
 	if t := p.request.Time; !t.IsZero() && t.Before(at) {
 		at = t

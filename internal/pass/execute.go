@@ -60,11 +60,11 @@ func (p *pass) execute(ctx context.Context, s *survey, queue *plan.Queue) (chang
 	if queue.Pending() == 0 && !slices.ContainsFunc(queue.Flying(), inScope) {
 		return false, nil
 	}
-	r := &round{pass: p, survey: s, queue: queue, surroundings: p.client.Surroundings(s.reducer, s.snapshot.Whole), landings: make(chan landing)}
+	r := &round{pass: p, survey: s, queue: queue, surroundings: p.live.Surroundings(s.reducer, s.snapshot.Whole), landings: make(chan landing)}
 	ctx, cancel := context.WithCancel(ctx)
 	defer r.flights.Wait()
 	defer cancel()
-	p.meshes.watch(ctx)
+	p.meshes.watch(ctx, p.live)
 	for _, step := range queue.Flying() {
 		r.launch(ctx, step)
 	}

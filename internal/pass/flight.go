@@ -71,7 +71,7 @@ func describe(step *plan.Step) report.Workload {
 }
 
 func (f *flight) follow(ctx context.Context) (err error) {
-	f.follower, err = f.client.Follow(ctx, f.survey.reducer, f.step.Workload)
+	f.follower, err = f.live.Follow(ctx, f.survey.reducer, f.step.Workload)
 	return err
 }
 

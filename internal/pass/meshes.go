@@ -20,7 +20,7 @@ func discover(cp *fleet.ControlPlane, namespaces map[string]*fleet.Namespace) me
 
 // meshView is the meshes as they are now. It reads them again only after a watch says that they changed.
 type meshView struct {
-	client       *k8s.Client
+	client       Source
 	issuerSecret bool
 
 	reading sync.Mutex
@@ -34,7 +34,7 @@ type meshView struct {
 	changed chan struct{}
 }
 
-func newMeshView(client *k8s.Client, issuerSecret bool) *meshView {
+func newMeshView(client Source, issuerSecret bool) *meshView {
 	return &meshView{client: client, issuerSecret: issuerSecret, stale: true, changed: make(chan struct{})}
 }
 
@@ -62,10 +62,10 @@ func (v *meshView) setStale(stale bool) (was bool) {
 }
 
 // watch keeps the view up to date until the context ends. get must have succeeded before.
-func (v *meshView) watch(ctx context.Context) {
+func (v *meshView) watch(ctx context.Context, live *k8s.Client) {
 	v.reading.Lock()
 	defer v.reading.Unlock()
-	v.client.NotifyControlPlane(ctx, v.cp, v.invalidate)
+	live.NotifyControlPlane(ctx, v.cp, v.invalidate)
 }
 
 // refresh is get for a verdict that must not rest on a watch that lags.

@@ -40,7 +40,9 @@ type pass struct {
 	started  time.Time
 	log      zerolog.Logger
 
-	client *k8s.Client
+	client Source
+	// live is the same cluster, for all that is more than reading. It is nil in a plan from saved files.
+	live   *k8s.Client
 	meshes *meshView
 	prober *probe.Prober
 	lock   *k8s.Lock
@@ -92,7 +94,7 @@ func (p *pass) run(ctx context.Context) (err error) {
 	if agreed, err := p.confirm(ctx); !agreed {
 		return err
 	}
-	if p.lock, err = p.client.Lock(ctx, p.settings.StateNamespace, ownPod().Name+"_"+p.id, time.Now().Add(p.settings.ReadyTimeout)); err != nil {
+	if p.lock, err = p.live.Lock(ctx, p.settings.StateNamespace, ownPod().Name+"_"+p.id, time.Now().Add(p.settings.ReadyTimeout)); err != nil {
 		return err
 	}
 	p.book = &book{lock: p.lock}
@@ -142,7 +144,7 @@ func (p *pass) forecast(ctx context.Context) error {
 	for _, step := range queue.Flying() {
 		step.Hold = &report.Hold{Cause: report.RolloutInProgress, Detail: "an earlier pass began its restart", NextStep: "The next pass follows it to its end."}
 	}
-	p.last = s
+	p.last, s.forecast = s, queue.Forecast()
 	return nil
 }
 
@@ -164,15 +166,19 @@ func (p *pass) confirm(ctx context.Context) (bool, error) {
 }
 
 func (p *pass) connect(ctx context.Context) (err error) {
-	if p.client, err = p.runner.connect(ctx); err != nil {
+	if p.client = p.runner.saved; p.client != nil {
+		p.request.DryRun = true
+	} else if p.live, err = p.runner.connect(ctx); err != nil {
 		return err
+	} else {
+		p.client = p.live
 	}
 	p.meshes = newMeshView(p.client, p.settings.IssuerSecret)
 	switch route := p.settings.Probe; {
-	case route == settings.ProbeDirect, route == settings.ProbeAuto && p.client.InCluster():
+	case route == settings.ProbeDirect, route == settings.ProbeAuto && p.live.InCluster():
 		p.prober = probe.New(probe.Direct, p.client.Now)
 	case route != settings.ProbeOff:
-		p.prober = probe.New(p.client.PortForward, p.client.Now)
+		p.prober = probe.New(p.live.PortForward, p.client.Now)
 	}
 	return nil
 }

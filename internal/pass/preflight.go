@@ -69,7 +69,7 @@ func (p *pass) tryAll(ctx context.Context, s *survey) error {
 		}
 	}
 	return inParallel(ctx, steps, func(ctx context.Context, step *plan.Step) (err error) {
-		_, step.Hold, err = p.preflight(s, step, func() (*fleet.Pod, error) { return p.client.DryRun(ctx, s.reducer, step.Workload, step.Mesh) })
+		_, step.Hold, err = p.preflight(s, step, func() (*fleet.Pod, error) { return p.live.DryRun(ctx, s.reducer, step.Workload, step.Mesh) })
 		return err
 	})
 }

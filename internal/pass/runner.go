@@ -23,6 +23,8 @@ import (
 type Runner struct {
 	settings settings.Settings
 	log      zerolog.Logger
+	// saved is set for plans that need no cluster.
+	saved Source
 
 	mu     sync.Mutex
 	client *k8s.Client
@@ -92,6 +94,9 @@ func (r *Runner) connect(ctx context.Context) (_ *k8s.Client, err error) {
 }
 
 func classify(err error) *Error {
+	if known, ok := errors.AsType[*Error](err); ok {
+		return known
+	}
 	kind := Unusable
 	switch {
 	case errors.Is(err, context.Canceled), errors.Is(err, errInterrupted):

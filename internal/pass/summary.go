@@ -79,6 +79,7 @@ func (p *pass) summary() report.Summary {
 	reports, unsafe := p.trustReports(last)
 	s.Trust, s.Counts.Pods = append(s.Trust, reports...), last.plan.Pods
 	s.List(p.rows(last))
+	s.Forecast = last.forecast
 
 	c, failures := s.Counts, failureNames(last.plan)
 	s.Message = c.String()

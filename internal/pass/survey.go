@@ -20,6 +20,8 @@ type survey struct {
 	snapshot *fleet.Snapshot
 	planner  *plan.Planner
 	plan     *plan.Plan
+	// forecast is set by a dry run.
+	forecast *report.Forecast
 	// cured lists the failures that a dry run has cleared.
 	cured []fleet.Ref
 	// gaps keep the outcome from being converged; warnings do not.

@@ -128,7 +128,7 @@ func (f *flight) fail(ctx context.Context, s sighting) error {
 	w, failure := s.Workload, *s.Failure
 	// StatefulSets and DaemonSets say only in Events that they cannot create a pod.
 	if failure.Cause == report.Timeout && w.Unready() == nil && w.Status.CannotCreate == "" {
-		if complaint, err := f.client.FailedCreate(ctx, w); err == nil && complaint != "" {
+		if complaint, err := f.live.FailedCreate(ctx, w); err == nil && complaint != "" {
 			failure.Detail += "; " + complaint
 		}
 	}

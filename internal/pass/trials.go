@@ -47,7 +47,7 @@ func (p *pass) try(ctx context.Context, s *survey, steps []*plan.Step) error {
 	return inParallel(ctx, steps, func(ctx context.Context, step *plan.Step) error {
 		t := trial{generation: step.Workload.Generation, target: step.Target, err: errors.New("PREFLIGHT is off")}
 		if p.settings.Preflight != settings.PreflightOff {
-			t.pod, t.err = p.client.DryRun(ctx, s.reducer, step.Workload, step.Mesh)
+			t.pod, t.err = p.live.DryRun(ctx, s.reducer, step.Workload, step.Mesh)
 		}
 		if errors.Is(t.err, fault.ErrUnreachable) || ctx.Err() != nil {
 			return t.err

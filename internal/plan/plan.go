@@ -95,14 +95,19 @@ func (n notes) about(s *Step) {
 	if len(s.Reasons) == 0 && len(w.Pods) > 0 && s.Doubt != nil && s.Doubt.Cause == report.UnknownRevision {
 		add("pods have no proxy and would get none: " + s.Doubt.Detail)
 	}
-	if len(s.Reasons) > 0 && s.Hold == nil && slices.ContainsFunc(w.Template.Containers, mutable) {
-		add("a restart may also ship new application code, since a tag that can move is pulled Always")
+	if len(s.Reasons) > 0 && s.Hold == nil && len(movingImages(w)) > 0 {
+		add("a restart may also ship new application code, since a tag that can move is pulled Always; pin the image by its digest")
 	}
 }
 
-// mutable takes any tag for one that can move, unless it is pinned by a digest.
-func mutable(c fleet.Container) bool {
-	return c.PullAlways && !strings.Contains(c.Image, "@") && c.Image != "auto"
+// movingImages takes any tag for one that can move, unless it is pinned by a digest.
+func movingImages(w *fleet.Workload) (images []string) {
+	for _, c := range w.Template.Containers {
+		if c.PullAlways && !strings.Contains(c.Image, "@") && c.Image != "auto" && !slices.Contains(images, c.Image) {
+			images = append(images, c.Image)
+		}
+	}
+	return images
 }
 
 func (n notes) warnings() (warnings []string) {

@@ -142,7 +142,7 @@ func (s *Step) Report() report.Workload {
 	w := s.Workload
 	r := report.Workload{
 		Namespace: w.Namespace, Kind: string(w.Kind), Name: w.Name, Mesh: string(s.Mesh), Reasons: s.Reasons, From: s.From, To: s.To(),
-		Result: report.Planned, Wave: s.Wave, Pods: len(s.Stale), Fields: s.Fields, ExposedBy: s.Exposure.Via,
+		Result: report.Planned, Wave: s.Wave, Pods: len(s.Stale), Fields: s.Fields, ExposedBy: s.Exposure.Via, MovingImages: movingImages(w),
 	}
 	if s.Entry != nil && (s.Standing == InFlight || len(s.Reasons) == 0) {
 		r.Reasons, r.From = s.Entry.Attempt.Reasons, s.Entry.Attempt.From

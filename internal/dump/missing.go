@@ -1,0 +1,96 @@
+package dump
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/remesh-dev/remesh/internal/fleet"
+	"github.com/remesh-dev/remesh/internal/words"
+)
+
+const builtIn = "namespaces,nodes,pods,services,configmaps,persistentvolumeclaims,deployments,statefulsets,daemonsets,replicasets," +
+	"poddisruptionbudgets,mutatingwebhookconfigurations"
+
+// Command saves all that a plan reads of Kubernetes' own kinds. Managed fields date a change of trust anchors.
+const Command = "kubectl get " + builtIn + " -A -o json --show-managed-fields > cluster.json"
+
+// essential lists what every cluster with a mesh has, and no plan can do without.
+var essential = []string{namespaceKind, podKind, deploymentKind, replicaSetKind, configMapKind, webhooksKind}
+
+// absent returns those of the kinds of which no object was read.
+func (c *collector) absent(kinds ...string) (names []string) {
+	for _, key := range kinds {
+		if name, _, _ := strings.Cut(key, "."); !c.kinds[key] {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (c *collector) checkEssentials() error {
+	lacking := c.absent(essential...)
+	if len(lacking) == 0 {
+		return nil
+	}
+	all := slices.Concat(lacking, c.absent("StatefulSet.apps", "DaemonSet.apps", budgetKind))
+	text := "the dump holds no " + words.Join(lacking, len(lacking)) + ", which a plan needs"
+	if rest := all[len(lacking):]; len(rest) > 0 {
+		text += " (nor any " + words.Join(rest, len(rest)) + ")"
+	}
+	return errors.New(text + "; make a complete one with: " + Command)
+}
+
+// gaps says which pods cannot be judged, since their owner or their namespace was not saved.
+func (c *collector) gaps(workloads []*fleet.Workload, strays []*fleet.Pod) (gaps []string) {
+	orphans := map[fleet.Kind][]string{}
+	for _, pod := range strays {
+		owner := pod.Owner
+		if above := c.setOwners[owner.UID]; above != nil {
+			owner = above
+		}
+		if !pod.Terminating {
+			orphans[owner.Kind] = append(orphans[owner.Kind], pod.Namespace+"/"+pod.Name)
+		}
+	}
+	for _, w := range workloads {
+		for _, pod := range w.Pods {
+			if c.namespaces[w.Namespace] == nil {
+				orphans[namespaceKind] = append(orphans[namespaceKind], pod.Namespace+"/"+pod.Name)
+			}
+		}
+	}
+	for _, kind := range slices.Sorted(maps.Keys(orphans)) {
+		command := Command
+		if kind == fleet.Rollout {
+			command = strings.Replace(Command, builtIn, builtIn+",rollouts.argoproj.io", 1)
+		}
+		gaps = append(gaps, fmt.Sprintf("the dump lacks the %s of %s (%s), which the plan leaves out; make a complete one with: %s",
+			kind, words.Count(len(orphans[kind]), "pod"), words.Join(orphans[kind], 3), command))
+	}
+	return gaps
+}
+
+// doubts names the kinds that a cluster may or may not have, where their absence changes the plan.
+func (c *collector) doubts(workloads []*fleet.Workload) []string {
+	wanted := []string{budgetKind}
+	for _, w := range workloads {
+		if needs := w.Template.Needs; needs != nil && len(needs.Claims) > 0 {
+			wanted = append(wanted, claimKind)
+		}
+		if needs := w.Template.Needs; needs != nil && len(needs.Apart) > 0 {
+			wanted = append(wanted, nodeKind)
+		}
+	}
+	if len(c.routes.Routes)+len(c.routes.Exports) > 0 {
+		wanted = append(wanted, serviceKind)
+	}
+	slices.Sort(wanted)
+	lacking := c.absent(slices.Compact(wanted)...)
+	if len(lacking) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("the dump holds no %s; if the cluster has any, make a complete one with: %s", words.Join(lacking, len(lacking)), Command)}
+}

@@ -68,6 +68,19 @@ func TestTheRightToCreatePodsComesOnlyWithItsPolicy(t *testing.T) {
 	}
 }
 
+func TestWithOIDCTheKnativeServiceChecksTheTriggersTokens(t *testing.T) {
+	text := output(t, helmTemplate(t, "mode=knative-service,knative.oidc=true,serve.allowedSubjects={remesh-system/trigger}"))
+	m := parse(t, text)
+	for _, trigger := range m.all("Trigger") {
+		if audience := field[string](t, trigger, "spec", "subscriber", "audience"); audience != "remesh" {
+			t.Errorf("%s asks for the audience %q", trigger.Name, audience)
+		}
+	}
+	if strings.Contains(text, "REMESH_AUTH") || !strings.Contains(text, "REMESH_ALLOWED_SUBJECTS") || m.index("ClusterRole", "remesh-token-review") < 0 {
+		t.Error("the Service takes anyone's events, or cannot check tokens")
+	}
+}
+
 func TestTheChartRefusesBadValuesByName(t *testing.T) {
 	for values, text := range map[string]string{
 		"mode=daemon":                                      "mode",

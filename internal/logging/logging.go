@@ -6,6 +6,9 @@ import (
 	"io"
 	"os"
 	"time"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/rs/zerolog"
 	"golang.org/x/term"
@@ -17,8 +20,29 @@ import (
 func New(out io.Writer, level zerolog.Level) zerolog.Logger {
 	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 		out = Console(out)
+	} else {
+		out = escaped{out}
 	}
 	return zerolog.New(zerolog.SyncWriter(out)).Level(level).With().Timestamp().Logger()
+}
+
+// escaped writes as JSON escapes the characters that JSON allows and a terminal obeys, such as U+009B:
+// kubectl logs ends on one.
+type escaped struct{ out io.Writer }
+
+func (e escaped) Write(line []byte) (int, error) {
+	safe := make([]byte, 0, len(line))
+	for _, r := range string(line) {
+		if r == '\n' || unicode.IsPrint(r) {
+			safe = utf8.AppendRune(safe, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			safe = fmt.Appendf(safe, `\u%04x`, unit)
+		}
+	}
+	_, err := e.out.Write(safe)
+	return len(line), err
 }
 
 // Console turns JSON lines into lines for people. Text from events or the cluster cannot steer the terminal.

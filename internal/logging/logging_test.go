@@ -1,6 +1,7 @@
 package logging
 
 import (
+	"encoding/json"
 	"errors"
 	"strings"
 	"testing"
@@ -10,17 +11,18 @@ import (
 
 func TestForeignTextStaysOneLineOfText(t *testing.T) {
 	t.Setenv("NO_COLOR", "1")
-	const text = "a\x1b[2J\nforged\u009b"
+	const text = "a\x1b[2J\nforged\u009b\u202e\U000e0001"
 	var lines, console strings.Builder
-	for _, log := range []zerolog.Logger{New(&lines, zerolog.InfoLevel), New(Console(&console), zerolog.InfoLevel)} {
+	for _, log := range []zerolog.Logger{New(&lines, zerolog.InfoLevel), zerolog.New(Console(&console))} {
 		log.Info().Str("id", text).Strs("ids", []string{text}).Err(errors.New(text)).Msg(text)
 	}
 	for _, got := range []string{lines.String(), console.String()} {
-		if strings.Count(got, "\n") != 1 || strings.Contains(got, "\x1b") || strings.Count(got, "forged") != 4 {
+		if strings.Count(got, "\n") != 1 || strings.ContainsAny(got, "\x1b\u009b\u202e\U000e0001") || strings.Count(got, "forged") != 4 {
 			t.Errorf("got %q", got)
 		}
 	}
-	if strings.Contains(console.String(), "\u009b") {
-		t.Errorf("got %q", console.String())
+	var line struct{ ID string }
+	if err := json.Unmarshal([]byte(lines.String()), &line); err != nil || line.ID != text {
+		t.Errorf("the JSON line gives back %q, %v", line.ID, err)
 	}
 }

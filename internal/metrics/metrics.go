@@ -90,10 +90,19 @@ func (m *Metrics) Observe(r dispatch.Result) {
 		m.restarts.WithLabelValues(string(report.Restarted)).Add(float64(s.Counts.Restarted))
 		m.restarts.WithLabelValues(string(report.Failed)).Add(float64(s.Counts.Failed))
 	}
-	// A pass that was narrowed or cut short did not see everything, and one that plans a force sees too much.
-	if r.Fault == nil && len(request.Namespaces) == 0 && request.Mesh == "" && (!request.DryRun || !request.Force) {
+	if isFull(r) {
 		m.observeFleet(s)
 	}
+}
+
+// isFull reports whether a pass speaks for the whole configured scope.
+func isFull(r dispatch.Result) bool {
+	request := r.Order.Request
+	narrowed := len(request.Namespaces) > 0 || request.Mesh != ""
+	// PASS_TIMEOUT can end a pass, without a fault, before it has looked.
+	looked := r.Fault == nil && (r.Summary.Counts.Workloads > 0 || r.Summary.Outcome == report.Converged)
+	hypothetical := request.DryRun && request.Force
+	return looked && !narrowed && !hypothetical
 }
 
 func (m *Metrics) observeFleet(s report.Summary) {

@@ -34,6 +34,8 @@ func scrape() string {
 	m.Observe(result(pass.Request{}, 100, report.Converged, report.Restarted))
 	m.Observe(result(pass.Request{}, 200, report.Incomplete, report.Restarted, report.Blocked, report.Deferred, report.Skipped))
 	m.Observe(result(pass.Request{Namespaces: []string{"shop"}}, 300, report.Converged))
+	m.Observe(result(pass.Request{}, 310, report.Incomplete))
+	m.Observe(result(pass.Request{DryRun: true, Force: true}, 320, report.Incomplete, report.Planned))
 	unreachable := result(pass.Request{}, 400, report.OutcomeFailed)
 	unreachable.Fault, unreachable.Undelivered = errors.New("no cluster"), errors.New("no sink")
 	m.Observe(unreachable)

@@ -45,9 +45,7 @@ type Client struct {
 
 // Connect finds the cluster as kubectl does, and makes no call.
 func Connect(kubeconfig, kubeContext string) (*Client, error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.MigrationRules = kubeconfig, nil
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: kubeContext}).ClientConfig()
+	config, err := clientConfig(kubeconfig, kubeContext).ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, fmt.Errorf("%w: none is configured; set KUBECONFIG or --kubeconfig, or run remesh in a pod", fault.ErrUnreachable)
 	}

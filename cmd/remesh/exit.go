@@ -80,7 +80,11 @@ func faultsOf(err error) []error {
 	case err == nil:
 		return nil
 	case errors.As(err, &joined) && errors.Join(joined.Unwrap()...).Error() == err.Error():
-		return joined.Unwrap()
+		var faults []error
+		for _, part := range joined.Unwrap() {
+			faults = append(faults, faultsOf(part)...)
+		}
+		return faults
 	}
 	return []error{err}
 }

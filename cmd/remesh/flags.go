@@ -1,6 +1,9 @@
 package main
 
 import (
+	"strings"
+
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/remesh-dev/remesh/internal/settings"
@@ -19,6 +22,19 @@ func addSettingFlags(set *pflag.FlagSet, given settings.Flags) {
 			flag.NoOptDefVal = "true"
 		}
 	}
+}
+
+// addAllNamespaces gives kubectl's habit its meaning, which here is only to override the variable.
+func addAllNamespaces(cmd *cobra.Command) {
+	cmd.Flags().BoolP("all-namespaces", "A", false, "Cover all namespaces, whatever REMESH_NAMESPACES says. Without that variable it is the default.")
+}
+
+// flagSpelling takes kubectl's --namespace, and the underscores of a variable's name.
+func flagSpelling(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+	if name == "namespace" {
+		return "namespaces"
+	}
+	return pflag.NormalizedName(strings.ReplaceAll(name, "_", "-"))
 }
 
 func (f settingFlag) Set(text string) error {

@@ -21,5 +21,8 @@ func execute() int {
 	defer stop()
 	// The first signal asks for a clean stop; a second one ends the process.
 	context.AfterFunc(ctx, stop)
-	return explainExit(os.Stderr, newRoot().ExecuteContext(ctx))
+	name, args := invocation(os.Args)
+	root := newRoot(name)
+	root.SetArgs(args)
+	return explainExit(os.Stderr, root.ExecuteContext(ctx))
 }

@@ -6,35 +6,85 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
+	"sigs.k8s.io/yaml"
 
 	"github.com/remesh-dev/remesh/internal/report"
+	"github.com/remesh-dev/remesh/internal/terminal"
 	"github.com/remesh-dev/remesh/internal/words"
 )
 
-// output holds the flags of the commands that end with a summary.
+// The values of --output.
+const (
+	asTable    = "table"
+	asWide     = "wide"
+	asJSON     = "json"
+	asYAML     = "yaml"
+	asMarkdown = "markdown"
+)
+
+// output holds the flags that say how a command prints its answer.
 type output struct {
-	format string
-	strict bool
+	format  string
+	formats []string
+	strict  bool
 }
 
+// addFlags adds those of the commands that end with a summary.
 func (o *output) addFlags(cmd *cobra.Command) {
-	cmd.Flags().StringVarP(&o.format, "output", "o", "table", "How to print the summary: table or json.")
+	o.addFormats(cmd, asTable, asWide, asJSON, asYAML, asMarkdown)
 	cmd.Flags().BoolVar(&o.strict, "strict", false, "Exit with status 3 when the outcome is incomplete.")
+}
+
+func (o *output) addFormats(cmd *cobra.Command, formats ...string) {
+	o.formats = formats
+	cmd.Flags().StringVarP(&o.format, "output", "o", asTable, "How to print: "+words.Join(formats, len(formats))+".")
+	complete(cmd, "output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 }
 
 // check refuses an unknown format before the pass, and not after it.
 func (o *output) check() (err error) {
-	if o.format, err = words.OneOf(o.format, "table", "json"); err != nil {
+	if long, short := map[string]string{"md": asMarkdown, "yml": asYAML}[o.format]; short {
+		o.format = long
+	}
+	if o.format, err = words.OneOf(o.format, o.formats...); err != nil {
 		return fmt.Errorf("--output: %w", err)
 	}
 	return nil
 }
 
+func (o *output) isTable() bool { return o.format == asTable || o.format == asWide }
+
+func (o *output) layout(w io.Writer) report.Layout {
+	return report.Layout{Style: terminal.Style(w), Wide: o.format == asWide}
+}
+
 func (o *output) print(w io.Writer, summary report.Summary) error {
-	if o.format == "json" {
+	switch {
+	case o.isTable():
+		return o.layout(w).Table(w, summary)
+	case o.format == asMarkdown:
+		return report.Markdown(w, summary)
+	}
+	return encode(w, o.format, summary)
+}
+
+// printPass prints no table for a pass that never saw a mesh: its fault, on standard error, says it all.
+func (o *output) printPass(w io.Writer, summary report.Summary, fault error) error {
+	if fault != nil && o.isTable() && len(summary.Meshes) == 0 {
+		return nil
+	}
+	return failure(o.print(w, summary))
+}
+
+func encode[T any](w io.Writer, format string, value T) error {
+	if format == asJSON {
 		encoder := json.NewEncoder(w)
 		encoder.SetIndent("", "  ")
-		return encoder.Encode(summary)
+		return encoder.Encode(value)
 	}
-	return report.Table(w, summary)
+	text, err := yaml.Marshal(value)
+	if err == nil {
+		_, err = w.Write(text)
+	}
+	return err
 }

@@ -11,9 +11,11 @@ import (
 
 func (a *app) pauseCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "pause",
-		Short: "Let no more restarts begin, in any pass, until resume",
-		Args:  cobra.NoArgs,
+		Use:     "pause",
+		Short:   "Let no more restarts begin, in any pass, until resume",
+		Long:    "Set the stop switch, which every pass reads before each restart. Rollouts under way finish.",
+		Example: "  remesh pause",
+		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := a.load(cmd); err != nil {
 				return err
@@ -30,9 +32,11 @@ func (a *app) pauseCommand() *cobra.Command {
 func (a *app) resumeCommand() *cobra.Command {
 	var dropForce bool
 	cmd := &cobra.Command{
-		Use:   "resume",
-		Short: "Lift the pause, and clear all failed restarts",
-		Args:  cobra.NoArgs,
+		Use:     "resume",
+		Short:   "Lift the pause, and clear all failed restarts",
+		Long:    "Lift the stop switch, and clear the failed restarts that count against --max-failures, so that the next pass tries them again.",
+		Example: "  remesh resume\n  remesh resume --drop-force",
+		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := a.load(cmd); err != nil {
 				return err

@@ -3,6 +3,8 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -16,20 +18,29 @@ type runOptions struct {
 	output
 	eventFile          string
 	force, dryRun, yes bool
+	// told is set once progress has been shown, which the summary then stands apart from.
+	told bool
 }
 
 func (a *app) runCommand() *cobra.Command {
 	var o runOptions
 	cmd := &cobra.Command{
 		Use:   "run",
-		Short: "Run one pass",
-		Long: "Run one pass. Its event comes from --event, from $K_EVENT_PATH/event, or from NATS; " +
+		Short: "Restart what is stale, check the new pods, and say what is left",
+		Long: "Run one pass. On a terminal it shows its plan and asks before the first restart. " +
+			"Ctrl-C lets no more restarts begin, and the next pass goes on from there.\n\nIts event comes from --event, from $K_EVENT_PATH/event, or from NATS; " +
 			"with none of these it is a timer event.",
-		Example: "  remesh run -n shop\n  remesh run --event upgrade.json --strict -o json",
-		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return a.run(cmd, &o) },
+		Example: `  # One namespace, and then all of them without the question
+  remesh run -n shop
+  remesh run --yes
+
+  # In a pipeline, which should fail unless everything is current
+  remesh run --event upgrade.json --strict -o json`,
+		Args: noArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.run(cmd, &o) },
 	}
 	o.addFlags(cmd)
+	addAllNamespaces(cmd)
 	cmd.Flags().StringVar(&o.eventFile, "event", "", "File with one CloudEvent as JSON; - is standard input.")
 	cmd.Flags().BoolVar(&o.force, "force", false, "Restart every meshed workload, stale or not.")
 	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "Report what would restart, and change nothing.")
@@ -40,20 +51,32 @@ func (a *app) runCommand() *cobra.Command {
 func (a *app) run(cmd *cobra.Command, o *runOptions) (err error) {
 	var result *dispatch.Result
 	defer func() { writeTerminationMessage(a.settings.TerminationLog, result, err) }()
-	if err := cmp.Or(a.load(cmd), badInput(o.check())); err != nil {
+	if err := badInput(errors.Join(a.load(cmd), o.check())); err != nil {
 		return err
 	}
+	attendant := a.attend(cmd, o)
 	worker := dispatch.NewWorker(a.settings, a.log)
 	runPass := worker.Run
 	worker.Run = func(ctx context.Context, request pass.Request) (report.Summary, error) {
 		request.Force = request.Force || o.force
 		request.DryRun = request.DryRun || o.dryRun
-		return runPass(ctx, request)
+		return attendant.run(ctx, request, runPass)
 	}
 	result, err = a.runEvent(cmd, worker, o)
 	if result == nil {
 		return err
 	}
-	printErr := o.print(cmd.OutOrStdout(), result.Summary)
-	return cmp.Or(err, failure(printErr), passExit(result.Summary, result.Fault, o.strict))
+	return cmp.Or(err, o.conclude(cmd, result), passExit(result.Summary, result.Fault, o.strict))
+}
+
+func (o *runOptions) conclude(cmd *cobra.Command, result *dispatch.Result) error {
+	switch {
+	case !o.isTable():
+	case errors.Is(result.Fault, errDeclined):
+		// The plan is on the screen already.
+		return nil
+	case o.told:
+		fmt.Fprintln(cmd.OutOrStdout())
+	}
+	return o.printPass(cmd.OutOrStdout(), result.Summary, result.Fault)
 }

@@ -31,17 +31,17 @@ func ParseTarget(namespace string, args []string) (Target, error) {
 	if len(parts) == 2 {
 		// kubectl -o name adds the group, as in deployment.apps/web.
 		t.Kind, _, _ = strings.Cut(strings.ToLower(parts[0]), ".")
-		if long, short := shortKinds[t.Kind]; short {
-			t.Kind = long
-		}
 	}
 	return t, nil
 }
 
-func (t Target) names(kind fleet.Kind, name string) bool {
+// IsKind reports whether the target can be of that kind.
+func (t Target) IsKind(kind fleet.Kind) bool {
 	lower := strings.ToLower(string(kind))
-	return name == t.Name && (t.Kind == "" || t.Kind == lower || t.Kind == lower+"s")
+	return t.Kind == "" || t.Kind == lower || t.Kind == lower+"s" || shortKinds[t.Kind] == lower
 }
+
+func (t Target) names(kind fleet.Kind, name string) bool { return name == t.Name && t.IsKind(kind) }
 
 // Find returns the one workload that the target means. A pod or a ReplicaSet stands for its owner.
 func (t Target) Find(workloads []*fleet.Workload) (*fleet.Workload, error) {

@@ -32,7 +32,7 @@ func (x Explanation) Write(w io.Writer, layout report.Layout) error {
 	for _, warning := range x.Warnings {
 		report.Advise(p, 2, "- ", warning)
 	}
-	_, err := p.WriteTo(w)
+	_, err := io.WriteString(w, p.String())
 	return err
 }
 

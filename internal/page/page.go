@@ -2,7 +2,6 @@
 package page
 
 import (
-	"io"
 	"strings"
 
 	"github.com/mattn/go-runewidth"
@@ -45,11 +44,7 @@ type Page struct {
 	text strings.Builder
 }
 
-// WriteTo implements io.WriterTo.
-func (p *Page) WriteTo(w io.Writer) (int64, error) {
-	n, err := io.WriteString(w, p.text.String())
-	return int64(n), err
-}
+func (p *Page) String() string { return p.text.String() }
 
 // Gap ends a section.
 func (p *Page) Gap() {

@@ -44,7 +44,7 @@ func (l Layout) Table(w io.Writer, s Summary) error {
 	for _, f := range s.closingFacts() {
 		t.Item(0, page.Strong, fmt.Sprintf("%-9s", f.label+": "), page.Plain, f.text)
 	}
-	_, err := t.WriteTo(w)
+	_, err := io.WriteString(w, t.String())
 	return err
 }
 

@@ -42,6 +42,8 @@ type Definition struct {
 	Default string
 	Help    string
 	Shape   Shape
+	// Choices lists the accepted words, for a setting that has a fixed set.
+	Choices []string
 
 	text  *string
 	parse func(string) error
@@ -103,22 +105,22 @@ func definePass(e *environment, s *Settings) []Definition {
 		}, {
 			Name: "URGENT", Shape: List, Default: "cert-expired,proxy-unhealthy",
 			Help: "Triggers that waive window, wave, unhealthy and rollout-in-progress: proxy-unhealthy, unhealthy, or any reason.",
-			text: e.Urgent, parse: into(&s.Urgent, each(oneOf(urgencies()...))),
+			text: e.Urgent, parse: into(&s.Urgent, each(oneOf(urgencies()...))), Choices: texts(urgencies()...),
 		}, {
 			Name: "ALLOW", Shape: List, Help: "Causes to waive: " + words.Join(report.Waivable, len(report.Waivable)) + ".",
-			text: e.Allow, parse: into(&s.Allow, each(oneOf(report.Waivable...))),
+			text: e.Allow, parse: into(&s.Allow, each(oneOf(report.Waivable...))), Choices: texts(report.Waivable...),
 		}, {
 			Name: "METHOD", Default: "auto", Help: "How to restart: auto, or evict, which never touches a template.",
-			text: e.Method, parse: into(&s.Method, oneOf(MethodAuto, MethodEvict)),
+			text: e.Method, parse: into(&s.Method, oneOf(methods...)), Choices: texts(methods...),
 		}, {
 			Name: "PREFLIGHT", Default: "auto", Help: "The dry run before each restart: auto (where RBAC permits), required or off.",
-			text: e.Preflight, parse: into(&s.Preflight, oneOf(PreflightAuto, PreflightRequired, PreflightOff)),
+			text: e.Preflight, parse: into(&s.Preflight, oneOf(preflights...)), Choices: texts(preflights...),
 		}, {
 			Name: "DEEP", Shape: Switch, Default: "false", Help: "Dry-run every meshed workload, to find proxy-config.",
 			text: e.Deep, parse: into(&s.Deep, words.Bool),
 		}, {
 			Name: "PROBE", Default: "auto", Help: "How to read the proxies' certificates: auto, direct, port-forward or off.",
-			text: e.Probe, parse: into(&s.Probe, oneOf(ProbeAuto, ProbeDirect, ProbePortForward, ProbeOff)),
+			text: e.Probe, parse: into(&s.Probe, oneOf(probes...)), Choices: texts(probes...),
 		}, {
 			Name: "ISSUER_SECRET", Shape: Switch, Default: "false", Help: "Read the issuer's certificate from Linkerd's Secret linkerd-identity-issuer.",
 			text: e.IssuerSecret, parse: into(&s.IssuerSecret, words.Bool),
@@ -133,9 +135,23 @@ func definePass(e *environment, s *Settings) []Definition {
 			text: e.StateNamespace, parse: into(&s.StateNamespace, namespaceName),
 		}, {
 			Name: "LOG_LEVEL", Default: "info", Help: "Least level that is logged: debug, info, warn or error.",
-			text: e.LogLevel, parse: into(&s.LogLevel, logLevel),
+			text: e.LogLevel, parse: into(&s.LogLevel, logLevel), Choices: logLevels,
 		},
 	}
+}
+
+var (
+	methods    = []Method{MethodAuto, MethodEvict}
+	preflights = []Preflight{PreflightAuto, PreflightRequired, PreflightOff}
+	probes     = []Probe{ProbeAuto, ProbeDirect, ProbePortForward, ProbeOff}
+	logLevels  = []string{"debug", "info", "warn", "error"}
+)
+
+func texts[T ~string](values ...T) (all []string) {
+	for _, value := range values {
+		all = append(all, string(value))
+	}
+	return all
 }
 
 func urgencies() []Urgency {

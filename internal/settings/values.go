@@ -120,7 +120,7 @@ func gate(controller, condition string) (Gate, error) {
 }
 
 func logLevel(text string) (zerolog.Level, error) {
-	name, err := words.OneOf(text, "debug", "info", "warn", "error")
+	name, err := words.OneOf(text, logLevels...)
 	if err != nil {
 		return zerolog.InfoLevel, err
 	}

@@ -1,0 +1,89 @@
+package terminal
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/remesh-dev/remesh/internal/page"
+	"github.com/remesh-dev/remesh/internal/pass"
+	"github.com/remesh-dev/remesh/internal/report"
+	"github.com/remesh-dev/remesh/internal/words"
+)
+
+// flight is one restart under way.
+type flight struct {
+	name, waiting string
+	since         time.Time
+}
+
+// tally adds up a pass's progress. It counts by name, since the pass's own numbers start over in each round.
+type tally struct {
+	flights []flight
+	done    map[string]bool
+	total   int
+	// spent is the time that the timed restarts took.
+	spent time.Duration
+	timed int
+}
+
+// note takes a change, and returns the line that tells of a restart's beginning or end, if it is one.
+func (t *tally) note(p pass.Progress, now time.Time) (line string, tone page.Tone) {
+	w := p.Workload
+	name := w.Namespace + "/" + w.Title()
+	if t.done == nil {
+		t.done = map[string]bool{}
+	}
+	i := slices.IndexFunc(t.flights, func(f flight) bool { return f.name == name })
+	defer func() { t.total = max(t.total, p.Total, len(t.done)+len(t.flights)) }()
+	if w.Result == "" {
+		if delete(t.done, name); i >= 0 {
+			t.flights[i].waiting = p.Waiting
+			return "", page.Plain
+		}
+		t.flights = append(t.flights, flight{name: name, waiting: p.Waiting, since: now})
+		return fmt.Sprintf("began      %s for %s", name, words.Join(w.Reasons, len(w.Reasons))), page.Plain
+	}
+	t.done[name] = true
+	var took time.Duration
+	if i >= 0 {
+		took, t.flights = now.Sub(t.flights[i].since), slices.Delete(t.flights, i, i+1)
+	}
+	switch line = fmt.Sprintf("%-10s %s", w.Result, name); {
+	case w.Result == report.Failed:
+		return fmt.Sprintf("%s: %s: %s", line, w.Cause, w.Detail), page.Bad
+	case w.Cause != "":
+		return fmt.Sprintf("%s: %s", line, w.Cause), page.Caution
+	case i < 0:
+		// It never had to be waited for, so it may have needed no restart after all.
+		return "", page.Plain
+	}
+	t.spent, t.timed = t.spent+took, t.timed+1
+	return fmt.Sprintf("%s in %s", line, took.Round(time.Second)), page.Good
+}
+
+// left estimates the time that remains from the restarts so far, and until one has ended from the plan's guess.
+func (t *tally) left(concurrency int, now time.Time) time.Duration {
+	each := report.PodStart
+	if t.timed > 0 {
+		each = t.spent / time.Duration(t.timed)
+	}
+	var flying time.Duration
+	for _, f := range t.flights {
+		flying = max(flying, each-now.Sub(f.since))
+	}
+	waiting := t.total - len(t.done) - len(t.flights)
+	return flying + each*time.Duration((waiting+concurrency-1)/cmp.Or(concurrency, 1))
+}
+
+// Lines returns a listener that prints a plain line when a restart begins and when it ends.
+func Lines(w io.Writer) func(pass.Progress) {
+	var t tally
+	return func(p pass.Progress) {
+		if line, _ := t.note(p, time.Now()); line != "" {
+			fmt.Fprintf(w, "[%d/%d] %s\n", len(t.done), t.total, words.Printable(line))
+		}
+	}
+}

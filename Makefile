@@ -4,7 +4,7 @@
 RACE ?=
 TESTFLAGS ?=
 
-.PHONY: help build demo playground test lint testbed bench chaos
+.PHONY: help build demo playground test lint testbed bench chaos dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -42,3 +42,11 @@ lint: ## Check formatting, vet, go.mod and golangci-lint (which must be on PATH)
 	go vet ./...
 	go mod tidy -diff
 	golangci-lint run ./...
+
+DIST ?= dist
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+# Static binaries that hold no path of this machine. The test overrides it, to reuse what is compiled already.
+DIST_ENV ?= CGO_ENABLED=0 GOFLAGS=-trimpath
+
+dist: ## Build the release into dist/: archives, the Helm chart and checksums
+	$(DIST_ENV) go run ./internal/dist -out '$(DIST)' -platforms '$(PLATFORMS)'

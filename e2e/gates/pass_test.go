@@ -61,6 +61,7 @@ func TestOlderPodsRestartOnceForTheirGateAndOnlyWithAnInjector(t *testing.T) {
 	r.Expect(got, report.Incomplete, "web planned")
 	r.Same("routes", got.Workload("web").ExposedBy, via)
 	r.Contains(r.Remesh("plan", "-n", "shop").Stdout, via)
+	r.Contains(r.Remesh("explain", "deployment/web", "-n", "shop").Stdout, via, "gate-missing")
 
 	pass := r.StartRun("-n", "shop", "--log-level", "debug")
 	pod := heldPod(r, "web")
@@ -78,6 +79,7 @@ func TestOlderPodsRestartOnceForTheirGateAndOnlyWithAnInjector(t *testing.T) {
 	r.Expect(got, report.Converged)
 	r.Same("warnings", got.Warnings)
 	r.ExpectPatched()
+	r.Contains(r.Remesh("explain", "deployment/web", "-n", "shop").Stdout, via)
 
 	// Behind an export now, and nothing sets the gate.
 	r.Apply(export(routes.LatticeGroup, "shop", "worker"))

@@ -71,7 +71,7 @@ func TestGuardsHoldBackWhatARestartWouldHarm(t *testing.T) {
 	s.Deployment("shop", "roomy", testbed.Replicas(2), onePerNode("roomy"))
 	s.DaemonSet("shop", "agent")
 	s.upgrade()
-	s.EditNamespace(rig.Namespace, testbed.LinkerdEnabled())
+	s.EditNamespace(rig.Namespace, testbed.LinkerdEnabled(), testbed.Label("config.linkerd.io/admission-webhooks", ""))
 	s.EditDeployment("shop", "paused", pauseRollouts)
 	s.EditDeployment("shop", "typo", testbed.Annotation("remesh.dev/wave", "first"))
 	s.SetRule("sick", testbed.In("shop", "sick"), testbed.Behavior{Unready: testbed.AppContainer})

@@ -158,9 +158,9 @@ func (d *diagnosis) meshedReasons(p *fleet.Pod) (reasons []report.Reason) {
 	if d.Expect.ControlPlane {
 		// Its version is the installer's business. Its identity service reads the anchors once.
 		if holder.Predates(t.Verdict.Memory.Changed) {
-			return []report.Reason{report.CertRotated}
+			reasons = append(reasons, report.CertRotated)
 		}
-		return nil
+		return append(reasons, d.leafReasons(holder.Leaf)...)
 	}
 	d.Unreadable = d.Unreadable || !versionKnown(VersionOf(p.Proxy), d.Expect.Version)
 	if reasons = d.Expect.Differences(p.Proxy); len(d.Drift[p.UID]) > 0 && len(reasons) == 0 {
@@ -170,16 +170,19 @@ func (d *diagnosis) meshedReasons(p *fleet.Pod) (reasons []report.Reason) {
 	if d.Expect.Anchors == nil && holder.Missed(t.Verdict.Memory.Changed, t.LeafLifetime, d.now) {
 		reasons = append(reasons, report.CertRotated)
 	}
-	if leaf := holder.Leaf; leaf != nil {
-		if t.Verdict.Rotated[leaf.Issuer] {
-			reasons = append(reasons, report.IssuerRotated)
-		}
-		if leaf.Expired(d.now) {
-			reasons = append(reasons, report.CertExpired)
-		}
-	}
+	reasons = append(reasons, d.leafReasons(holder.Leaf)...)
 	if d.Forced != nil && olderThan(p, d.Forced(d.ns, d.workload, d.Mesh)) {
 		reasons = append(reasons, report.Force)
+	}
+	return reasons
+}
+
+func (d *diagnosis) leafReasons(leaf *trust.Leaf) (reasons []report.Reason) {
+	if leaf != nil && d.Trust[d.Mesh].Verdict.Rotated[leaf.Issuer] {
+		reasons = append(reasons, report.IssuerRotated)
+	}
+	if leaf != nil && leaf.Expired(d.now) {
+		reasons = append(reasons, report.CertExpired)
 	}
 	return reasons
 }

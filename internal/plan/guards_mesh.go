@@ -11,7 +11,11 @@ func controlPlane(s subject) *report.Hold {
 	if !s.Expect.ControlPlane {
 		return nil
 	}
-	return hold(report.ControlPlane, "this part of the control plane started before the trust bundle changed, and reads it only once",
+	detail := "this part of the control plane holds a certificate that is out of date"
+	if s.Has(report.CertRotated) {
+		detail = "this part of the control plane started before the trust bundle changed, and reads it only once"
+	}
+	return hold(report.ControlPlane, detail,
 		"Run a pass with --allow control-plane, or: kubectl rollout restart "+s.Workload.Kubectl())
 }
 

@@ -67,7 +67,7 @@ func landed(entry *ledger.Entry, w *fleet.Workload) bool {
 // recovered finds an unfinished rollout from the workload's own record, for when the state was lost.
 func recovered(s *Step, now time.Time) *ledger.Entry {
 	w := s.Workload
-	if w.Template.Stamp == "" || w.Healthy() && !w.Rolling() {
+	if w.Template.Stamp == "" || len(s.Reasons) == 0 || w.Healthy() && !w.Rolling() || optOut(s.Namespace, w) != "" {
 		return nil
 	}
 	last, _ := ledger.LastAttempt(w)

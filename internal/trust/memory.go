@@ -50,7 +50,8 @@ func (m Memory) sawIssuerRoot(key string, now time.Time) Memory {
 	if m.IssuerRoot == key {
 		return m
 	}
-	if m.IssuerRoot != "" && !slices.Contains(m.FormerRoots, m.IssuerRoot) {
+	// An issuer that was switched to early, and back, leaves its root an incoming one.
+	if m.Trusted && !slices.Contains(m.FormerRoots, m.IssuerRoot) {
 		m.FormerRoots = append(slices.Clone(m.FormerRoots), m.IssuerRoot)
 	}
 	m.IssuerRoot, m.IssuerSeen, m.Trusted, m.Down = key, now, false, false

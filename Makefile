@@ -10,13 +10,13 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/remesh
-	go build -trimpath -o bin/remesh ./cmd/remesh
+	go build -o bin/remesh ./cmd/remesh
 
 testbed: ## Find or install etcd and the Kubernetes control plane
 	@go run ./internal/testbed/cmd/install >/dev/null
 
 bin/demo: testbed
-	go build -trimpath -o $@ ./internal/demo
+	go build -o $@ ./internal/demo
 
 demo: build bin/demo ## Upgrade and rotate a small shop on a local control plane
 	@bin/demo -remesh bin/remesh

@@ -111,7 +111,7 @@ func (r *round) land(ctx context.Context, l landing) {
 	switch {
 	case l.err != nil && ctx.Err() == nil:
 		r.queue.Stop(stopHold(l.err))
-	case l.hold != nil && l.hold.Cause == report.Stopped && l.step.InScope:
+	case l.err == nil && l.hold != nil && l.hold.Cause == report.Stopped && l.step.InScope:
 		r.queue.Stop(l.hold)
 	}
 	r.queue.Finish(l.step, l.hold, l.proved)

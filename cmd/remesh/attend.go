@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -75,6 +76,9 @@ func (at attendant) confirm(ctx context.Context, preview report.Summary) bool {
 	fmt.Fprintln(screen)
 	agreed := terminal.Ask(ctx, at.cmd.InOrStdin(), screen, fmt.Sprintf("Restart %s?", words.Count(preview.Counts.Planned, "workload")))
 	if agreed && at.board != nil {
+		if f := preview.Forecast; f != nil {
+			at.board.Expect(time.Duration(f.Seconds) * time.Second)
+		}
 		at.board.Show(ctx, "Looking again, once the lock is free")
 	}
 	return agreed

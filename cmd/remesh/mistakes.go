@@ -53,8 +53,8 @@ func unknownCommand(root *cobra.Command, args []string) error {
 		return nil
 	}
 	hint := ""
-	if near := root.SuggestionsFor(args[0]); len(near) > 0 {
-		hint = fmt.Sprintf(" (did you mean %s?)", strings.Join(near, " or "))
+	if near, _ := words.Nearest(args[0], root.SuggestionsFor(args[0])); near != "" {
+		hint = fmt.Sprintf(" (did you mean %s?)", near)
 	}
 	return fmt.Errorf("unknown command %q%s; see %s --help", args[0], hint, root.CommandPath())
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
@@ -72,6 +73,10 @@ func (o *output) print(w io.Writer, summary report.Summary) error {
 func (o *output) printPass(w io.Writer, summary report.Summary, fault error) error {
 	if fault != nil && o.isTable() && len(summary.Meshes) == 0 {
 		return nil
+	}
+	if fault != nil && o.isTable() && terminal.Is(w) {
+		// The next line on the same screen is the fault.
+		summary.Message = strings.TrimSuffix(summary.Message, "; "+fault.Error())
 	}
 	return failure(o.print(w, summary))
 }

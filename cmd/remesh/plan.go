@@ -14,8 +14,9 @@ func (a *app) planCommand() *cobra.Command {
 	var from string
 	var force bool
 	cmd := &cobra.Command{
-		Use:   "plan",
-		Short: "Show what a pass would do, and change nothing",
+		Use:        "plan",
+		SuggestFor: []string{"check", "diff", "status", "get", "list"},
+		Short:      "Show what a pass would do, and change nothing",
 		Long: "Show the meshes found, what would restart, and what is held back, with the cause and the way forward. " +
 			"It stores nothing, takes no lock and never waits.",
 		Example: `  # Everything, and then two sets of namespaces in full

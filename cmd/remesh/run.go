@@ -25,8 +25,9 @@ type runOptions struct {
 func (a *app) runCommand() *cobra.Command {
 	var o runOptions
 	cmd := &cobra.Command{
-		Use:   "run",
-		Short: "Restart what is stale, check the new pods, and say what is left",
+		Use:        "run",
+		SuggestFor: []string{"apply", "restart"},
+		Short:      "Restart what is stale, check the new pods, and say what is left",
 		Long: "Run one pass. On a terminal it shows its plan and asks before the first restart. " +
 			"Ctrl-C lets no more restarts begin, and the next pass goes on from there.\n\nIts event comes from --event, from $K_EVENT_PATH/event, or from NATS; " +
 			"with none of these it is a timer event.",

@@ -25,6 +25,7 @@ type Cluster struct {
 	whole        fleet.Snapshot
 	controlPlane fleet.ControlPlane
 	issuers      map[string]string
+	setOwners    map[types.UID]*fleet.Owner
 	placement    fleet.Placement
 	routes       routes.Snapshot
 }
@@ -40,9 +41,9 @@ func (c *collector) finish() (*Cluster, error) {
 	}
 	workloads, strays := fleet.Join(parts)
 	return &Cluster{
-		Warnings: c.doubts(workloads), issuers: c.issuers, routes: c.routes,
+		Warnings: c.doubts(workloads), issuers: c.issuers, setOwners: c.setOwners, routes: c.routes,
 		whole: fleet.Snapshot{
-			Namespaces: c.namespaces, Workloads: workloads, Strays: strays, Budgets: sorted(c.budgets), Gaps: c.gaps(workloads, strays),
+			Namespaces: c.namespaces, Workloads: workloads, Strays: strays, Budgets: sorted(c.budgets),
 		},
 		controlPlane: fleet.ControlPlane{
 			Webhooks: slices.Concat(sorted(c.webhooks)...), ConfigMaps: sorted(c.configMaps), ProxyConfigs: sorted(c.proxyConfigs),
@@ -76,12 +77,14 @@ func (c *Cluster) Namespaces(_ context.Context, _ *fleet.Reducer, names []string
 // Snapshot returns the pods, workloads and budgets of the named namespaces, or of all for nil.
 func (c *Cluster) Snapshot(_ context.Context, _ *fleet.Reducer, names []string) (*fleet.Snapshot, error) {
 	in := func(namespace string) bool { return names == nil || slices.Contains(names, namespace) }
-	return &fleet.Snapshot{
-		Whole: names == nil, Gaps: slices.Clone(c.whole.Gaps),
+	s := &fleet.Snapshot{
+		Whole:     names == nil,
 		Workloads: only(c.whole.Workloads, func(w *fleet.Workload) bool { return in(w.Namespace) }),
 		Strays:    only(c.whole.Strays, func(p *fleet.Pod) bool { return in(p.Namespace) }),
 		Budgets:   only(c.whole.Budgets, func(b fleet.Budget) bool { return in(b.Namespace) }),
-	}, nil
+	}
+	s.Gaps = c.gaps(s)
+	return s, nil
 }
 
 // ControlPlane returns the objects that the meshes are discovered from.

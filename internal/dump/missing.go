@@ -1,6 +1,7 @@
 package dump
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -43,32 +44,29 @@ func (c *collector) checkEssentials() error {
 	return errors.New(text + "; make a complete one with: " + Command)
 }
 
-// gaps says which pods cannot be judged, since their owner or their namespace was not saved.
-func (c *collector) gaps(workloads []*fleet.Workload, strays []*fleet.Pod) (gaps []string) {
-	orphans := map[fleet.Kind][]string{}
-	for _, pod := range strays {
-		owner := pod.Owner
-		if above := c.setOwners[owner.UID]; above != nil {
-			owner = above
-		}
-		if !pod.Terminating {
-			orphans[owner.Kind] = append(orphans[owner.Kind], pod.Namespace+"/"+pod.Name)
+// gaps says what cannot be judged, since a pod, its owner or its namespace was not saved.
+func (c *Cluster) gaps(s *fleet.Snapshot) (gaps []string) {
+	lacks := map[fleet.Kind][]string{}
+	for _, pod := range s.Strays {
+		if owner := cmp.Or(c.setOwners[pod.Owner.UID], pod.Owner); !pod.Terminating {
+			lacks[owner.Kind] = append(lacks[owner.Kind], pod.Namespace+"/Pod/"+pod.Name)
 		}
 	}
-	for _, w := range workloads {
-		for _, pod := range w.Pods {
-			if c.namespaces[w.Namespace] == nil {
-				orphans[namespaceKind] = append(orphans[namespaceKind], pod.Namespace+"/"+pod.Name)
-			}
+	for _, w := range s.Workloads {
+		// A control plane is judged by its Deployments' status, and people save those alone.
+		ofMesh := w.Labels["app"] == "istiod" || w.Labels[fleet.LinkerdComponent] != "" || w.Template.Labels["app"] == "ztunnel"
+		if c.whole.Namespaces[w.Namespace] == nil {
+			lacks[namespaceKind] = append(lacks[namespaceKind], w.String())
+		} else if len(w.Pods) == 0 && w.Status.Total > 0 && !ofMesh {
+			lacks[podKind] = append(lacks[podKind], w.String())
 		}
 	}
-	for _, kind := range slices.Sorted(maps.Keys(orphans)) {
+	for _, kind := range slices.Sorted(maps.Keys(lacks)) {
 		command := Command
 		if kind == fleet.Rollout {
 			command = strings.Replace(Command, builtIn, builtIn+",rollouts.argoproj.io", 1)
 		}
-		gaps = append(gaps, fmt.Sprintf("the dump lacks the %s of %s (%s), which the plan leaves out; make a complete one with: %s",
-			kind, words.Count(len(orphans[kind]), "pod"), words.Join(orphans[kind], 3), command))
+		gaps = append(gaps, fmt.Sprintf("the dump has no %s for %s, which cannot be judged; make a complete one with: %s", kind, words.Join(lacks[kind], 3), command))
 	}
 	return gaps
 }

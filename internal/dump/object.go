@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -78,6 +80,9 @@ func (c *collector) addAll(array []byte, list typeMeta) error {
 	return nil
 }
 
+// looseTime is a timestamp that has been through Python, with a blank for its T.
+var looseTime = regexp.MustCompile(`"(\d{4}-\d\d-\d\d) (\d\d:\d\d:[\d.]+(?:Z|[-+]\d\d:\d\d))"`)
+
 // keeper decodes one kind of object, and keeps its record.
 type keeper func(c *collector, object []byte) error
 
@@ -87,7 +92,11 @@ func keeping[T any, P interface {
 }](kind string, keep func(*collector, *T)) keeper {
 	return func(c *collector, text []byte) error {
 		object := P(new(T))
-		if err := json.Unmarshal(text, object); err != nil {
+		err := json.Unmarshal(text, object)
+		if _, badTime := errors.AsType[*time.ParseError](err); badTime {
+			err = json.Unmarshal(looseTime.ReplaceAll(text, []byte(`"${1}T$2"`)), object)
+		}
+		if err != nil {
 			return err
 		}
 		if err := checkNames(object); err != nil {

@@ -42,8 +42,9 @@ func (s *splitter) documents() error {
 	}
 }
 
-// filler is what may stand between documents. Files joined with cat bring their byte-order marks along.
-var filler = regexp.MustCompile(`^(` + byteOrderMark + `|\x1a|[ \t]*(\r|\n|$)|(---|\.\.\.)([ \t]+|\r|\n|$)|([ \t]*#|%YAML)[^\r\n]*)`)
+// filler is what may stand between documents. Files joined with cat bring their byte-order marks along,
+// and text from a bug report its fences.
+var filler = regexp.MustCompile(`^(` + byteOrderMark + `|\x1a|[ \t]*(\r|\n|$)|(---|\.\.\.)([ \t]+|\r|\n|$)|([ \t]*#|//|%YAML|\x60{3})[^\r\n]*)`)
 
 func (s *splitter) skipFiller() error {
 	for skipped := 0; skipped <= maxObject; {

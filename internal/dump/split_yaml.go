@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	documentEnd = regexp.MustCompile(`^(` + byteOrderMark + `|(---|\.\.\.)(\s|$))`)
+	documentEnd = regexp.MustCompile(`^(` + byteOrderMark + `|\x60{3}|(---|\.\.\.)(\s|$))`)
 	itemsKey    = regexp.MustCompile(`^["']?items["']?:\s*(#.*\s*)?$`)
 	blankLine   = regexp.MustCompile(`^\s*(#|$)`)
 	itemStart   = regexp.MustCompile(`^ *-(\s|$)`)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -89,7 +90,7 @@ func (c *converter) write(node *yaml.Node, depth int) error {
 func withMerged(pairs []*yaml.Node) []*yaml.Node {
 	for i := 0; i < len(pairs); i += 2 {
 		if from := pairs[i+1].Alias; pairs[i].Tag == "!!merge" && from != nil && from.Kind == yaml.MappingNode {
-			return append(append([]*yaml.Node{}, from.Content...), pairs...)
+			return slices.Concat(from.Content, pairs[:i], pairs[i+2:])
 		}
 	}
 	return pairs

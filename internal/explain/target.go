@@ -58,7 +58,12 @@ func (t Target) Find(workloads []*fleet.Workload) (*fleet.Workload, error) {
 		if t.names(w.Kind, w.Name) || slices.ContainsFunc(w.Pods, isPart) {
 			found, titles = append(found, w), append(titles, title)
 		}
-		others = append(others, title)
+		if t.IsKind(w.Kind) {
+			// Of two names that are as near, the first is offered.
+			others = slices.Insert(others, 0, title)
+		} else {
+			others = append(others, title)
+		}
 	}
 	switch asked := strings.TrimPrefix(t.Kind+"/"+t.Name, "/"); len(found) {
 	case 0:
@@ -81,5 +86,5 @@ func (t Target) hint(titles []string) string {
 	if near, ok := words.Nearest(t.Name, names); ok {
 		return "; did you mean " + titles[slices.Index(names, near)] + "?"
 	}
-	return "; it has " + words.Join(titles, 5)
+	return "; it has " + words.Join(slices.Sorted(slices.Values(titles)), 5)
 }

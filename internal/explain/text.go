@@ -89,6 +89,8 @@ func (x Explanation) pods(p *page.Page, wide bool) {
 		state := "current"
 		if pod.Stale {
 			state = "stale"
+		} else if pod.Mesh == "" {
+			state = "unmeshed"
 		}
 		rows = append(rows, pod.row(pod.Name, state, pod.certificate()))
 	}

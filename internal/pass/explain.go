@@ -3,11 +3,14 @@ package pass
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/remesh-dev/remesh/internal/explain"
 	"github.com/remesh-dev/remesh/internal/plan"
 	"github.com/remesh-dev/remesh/internal/scope"
 	"github.com/remesh-dev/remesh/internal/settings"
+	"github.com/remesh-dev/remesh/internal/words"
 )
 
 // Explain plans for one workload's namespace, and returns all that the verdict on that workload rests on.
@@ -43,6 +46,11 @@ func (p *pass) examine(ctx context.Context, target explain.Target) (e explain.Ev
 	if _, err := p.readPlacement(ctx, &survey{planner: s.planner, plan: &plan.Plan{Steps: []*plan.Step{step}}}); err != nil {
 		return e, err
 	}
+	// The plan's own warnings are each about the workloads that they name.
+	s.plan.Warnings = slices.DeleteFunc(s.plan.Warnings, func(text string) bool {
+		names, _, _ := strings.Cut(text, ": ")
+		return !slices.Contains(words.Split(names), w.String())
+	})
 	e = explain.Evidence{Step: step, Planner: s.planner, Now: now, Summary: p.summary()}
 	if p.settings.Preflight != settings.PreflightOff && !w.StandIn {
 		err = p.try(ctx, s, []*plan.Step{step})

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -89,6 +90,10 @@ func (s Summary) closingFacts() (facts []fact) {
 	outcome := string(s.Outcome)
 	// The message begins with the counts, which the totals have given.
 	if rest := strings.TrimPrefix(strings.TrimPrefix(s.Message, c.String()), "; "); rest != "" {
+		// A gap is among the warnings too, with its remedy.
+		if cause, _, cut := strings.Cut(rest, "; "); cut && slices.Contains(s.Warnings, rest) {
+			rest = cause + "; see the warnings"
+		}
 		outcome += ": " + rest
 	}
 	return append(facts, fact{"Outcome", outcome})

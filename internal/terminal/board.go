@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/vbauerster/cupwriter"
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 
@@ -20,6 +21,8 @@ const (
 	// maxRows is how many lines under the bar show restarts in flight.
 	maxRows = 10
 	barSize = 30
+	// narrow is the width below which a row keeps only the name and what it waits for.
+	narrow = 72
 )
 
 // Board is a progress bar with the restarts in flight below it. What is written to it appears above the bar.
@@ -63,11 +66,32 @@ func (b *Board) Show(ctx context.Context, busy string) {
 		}
 		return b.drawBar(w, stat, bar)
 	}
-	container := mpb.New(mpb.WithOutput(b.out))
+	container := mpb.New(mpb.WithConsoleWriter(screen{cupwriter.New(b.out, false), b.out}))
 	// A screen that cannot be drawn on is no reason to stop a pass.
 	if added, err := container.Add(0, mpb.BarFillerFunc(head), mpb.BarFillerTrim(), mpb.BarBtmExtender(rows...)); err == nil {
 		b.container, b.bar = container, added
 	}
+}
+
+// screen returns to the first column before each frame. The echo of Ctrl-C moves the cursor off it, and
+// the frame would then begin in the middle of the last one.
+type screen struct {
+	*cupwriter.Writer
+	out io.Writer
+}
+
+func (s screen) Flush(lines int) error {
+	if _, err := io.WriteString(s.out, "\r"); err != nil {
+		return err
+	}
+	return s.Writer.Flush(lines)
+}
+
+// Expect takes the plan's estimate, which stands until a restart has been timed.
+func (b *Board) Expect(d time.Duration) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.tally.expected = time.Now().Add(d)
 }
 
 // Hide clears the board from the screen.
@@ -143,7 +167,7 @@ func (b *Board) drawRow(w io.Writer, i int) error {
 	}
 	f := flights[i]
 	text := fmt.Sprintf("  %s (%s) waits for %s", f.name, time.Since(f.since).Truncate(time.Second), f.waiting)
-	if len(text) >= width {
+	if width < narrow {
 		text = fmt.Sprintf("  %s: %s", f.name[strings.LastIndex(f.name, "/")+1:], f.waiting)
 	}
 	if i == maxRows-1 && len(flights) > maxRows {

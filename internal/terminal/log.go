@@ -21,9 +21,9 @@ func (b *Board) Log(log zerolog.Logger) zerolog.Logger {
 type untold struct{ out io.Writer }
 
 func (u untold) Write(line []byte) (int, error) {
-	var entry struct{ Level, PassID, Method, Result, Outcome, Error string }
+	var entry struct{ Level, PassID, Method, Result, Outcome, BegunBy, Error string }
 	if json.Unmarshal(line, &entry) == nil {
-		isDecision, isWarning := entry.Method+entry.Result+entry.Outcome != "", entry.Level == "warn" && entry.Error == ""
+		isDecision, isWarning := entry.Method+entry.Result+entry.Outcome+entry.BegunBy != "", entry.Level == "warn" && entry.Error == ""
 		if entry.PassID != "" && (isDecision || isWarning) {
 			return len(line), nil
 		}

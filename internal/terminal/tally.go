@@ -1,7 +1,6 @@
 package terminal
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -27,6 +26,8 @@ type tally struct {
 	// spent is the time that the timed restarts took.
 	spent time.Duration
 	timed int
+	// expected is when the plan had the pass end, if one was shown.
+	expected time.Time
 }
 
 // note takes a change, and returns the line that tells of a restart's beginning or end, if it is one.
@@ -69,13 +70,15 @@ func (t *tally) left(concurrency int, now time.Time) time.Duration {
 	each := report.PodStart
 	if t.timed > 0 {
 		each = t.spent / time.Duration(t.timed)
+	} else if t.expected.After(now) {
+		return t.expected.Sub(now)
 	}
 	var flying time.Duration
 	for _, f := range t.flights {
 		flying = max(flying, each-now.Sub(f.since))
 	}
 	waiting := t.total - len(t.done) - len(t.flights)
-	return flying + each*time.Duration((waiting+concurrency-1)/cmp.Or(concurrency, 1))
+	return flying + each*time.Duration((waiting+concurrency-1)/concurrency)
 }
 
 // Lines returns a listener that prints a plain line when a restart begins and when it ends.

@@ -1,0 +1,98 @@
+package report_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/remesh-dev/remesh/internal/page"
+	"github.com/remesh-dev/remesh/internal/report"
+)
+
+func staleWorkload(namespace, name string, hold *report.Hold) report.Workload {
+	return report.Workload{
+		Namespace: namespace, Kind: "Deployment", Name: name, Mesh: "linkerd", Reasons: []report.Reason{report.ProxyOutdated},
+		From: "edge-26.8.2", To: "edge-26.8.3", Result: report.Planned,
+	}.Held(hold)
+}
+
+func planOf(workloads ...report.Workload) report.Summary {
+	s := report.New("pass", report.Trigger{}, true, time.Time{})
+	s.Meshes = []report.Mesh{{Mesh: "linkerd", Namespace: "linkerd", Version: "edge-26.8.3"}}
+	s.List(workloads, 2)
+	s.Outcome, s.Message = report.Incomplete, s.Counts.String()
+	return s
+}
+
+func render(t *testing.T, layout report.Layout, s report.Summary) (table, markdown string) {
+	t.Helper()
+	var a, b strings.Builder
+	if layout.Table(&a, s) != nil || report.Markdown(&b, s) != nil {
+		t.Fatal("a rendering failed")
+	}
+	return a.String(), b.String()
+}
+
+func shows(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is missing from:\n%s", part, text)
+		}
+	}
+}
+
+func TestThousandsAreSummarisedByNamespaceAndCause(t *testing.T) {
+	var workloads []report.Workload
+	for i := range 3000 {
+		name := fmt.Sprint("app-", i)
+		holds := []*report.Hold{nil, nil, {Cause: report.Paused, Detail: "someone paused it", NextStep: "Then: kubectl rollout resume " + name}}
+		workloads = append(workloads, staleWorkload(fmt.Sprintf("team-%03d", i%100), name, holds[i%3]))
+	}
+	s := planOf(append(workloads, staleWorkload("shop", "broken", &report.Hold{Cause: report.Crash, Detail: "it crashes", NextStep: "Mend it."}))...)
+	table, markdown := render(t, report.Layout{}, s)
+	if lines := strings.Count(table, "\n"); lines > 80 || len(markdown) > 16<<10 {
+		t.Errorf("%d lines, and %d bytes of Markdown", lines, len(markdown))
+	}
+	shows(t, table, "Will restart (2000)", "team-000   20 ", "(80 more)  1600 ", "paused: 1000 workloads", "  kubectl rollout resume app-",
+		"-o wide", "deployment/broken", "remesh explain deployment/broken -n shop", "2000 planned, 1 failed, 1000 blocked, 2 current")
+	shows(t, markdown, "| team-000 | 20 |", "**paused:** 1000 workloads")
+	if wide, _ := render(t, report.Layout{Wide: true}, s); strings.Count(wide, " deployment/app-") != 3000 {
+		t.Error("the wide table does not list every workload")
+	}
+}
+
+func TestAHoldThatManyShareIsToldOnce(t *testing.T) {
+	closed := &report.Hold{Cause: report.Window, Detail: "it is closed", NextStep: "To restart now: remesh run --window always"}
+	table, _ := render(t, report.Layout{}, planOf(staleWorkload("a", "x", closed), staleWorkload("b", "y", closed)))
+	shows(t, table, "window (these 2): it is closed\n    To restart now:\n      remesh run --window always\n")
+}
+
+func TestANarrowScreenBreaksEverythingButCommands(t *testing.T) {
+	const command = "kubectl annotate deployment/checkout -n shop remesh.dev/allow=downtime --overwrite"
+	hold := &report.Hold{Cause: report.Downtime, Detail: "its only pod would stop before the new one starts", NextStep: "If it may be down: " + command}
+	table, _ := render(t, report.Layout{Style: page.Style{Width: 32}}, planOf(staleWorkload("shop", "checkout", hold), staleWorkload("shop", "web", nil)))
+	shows(t, table, command+"\n", "edge-26.8.2", "deployment/web -n shop")
+	for line := range strings.SplitSeq(table, "\n") {
+		if len(line) > 32 && !strings.Contains(line, command) {
+			t.Errorf("too long: %q", line)
+		}
+	}
+}
+
+func TestTextFromTheClusterStaysText(t *testing.T) {
+	w := staleWorkload("shop", "x'; reboot", &report.Hold{
+		Cause: report.Rejected, NextStep: "Mend it.",
+		Detail: "a|b\n# <img src=x> [link](x) `code` *bold* @team https://example.test \x1b[2J",
+	})
+	s := planOf(w)
+	s.Warnings = []string{"1. <b>item</b>", "see: kubectl get `x`"}
+	table, markdown := render(t, report.Layout{}, s)
+	if strings.Contains(table+markdown, "\x1b") {
+		t.Error("an escape sequence got through")
+	}
+	shows(t, table, `remesh explain 'deployment/x'\''; reboot' -n shop`)
+	shows(t, markdown, "a\\|b \\# &lt;img src=x&gt; \\[link\\](x) \\`code\\` \\*bold\\* `@team` `https://example.test`",
+		"- 1\\. &lt;b&gt;item&lt;/b&gt;\n", "- see: `` kubectl get `x` ``\n")
+}

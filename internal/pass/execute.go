@@ -46,7 +46,8 @@ type landing struct {
 
 // conclusion is what a pass has done with a workload.
 type conclusion struct {
-	survey *survey
+	// round is the number of the survey that it was reached under.
+	round  int
 	row    report.Workload
 	target ledger.Target
 	hold   *report.Hold

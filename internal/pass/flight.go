@@ -36,7 +36,7 @@ func (f *flight) fly(ctx context.Context) landing {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	l := &f.landing
-	l.step, l.survey, l.target, l.row = f.step, f.survey, f.step.Target, describe(f.step)
+	l.step, l.round, l.target, l.row = f.step, f.survey.round, f.step.Target, describe(f.step)
 	var err error
 	if f.step.Standing == plan.InFlight {
 		err = f.adopt(ctx)

@@ -116,6 +116,7 @@ func (p *pass) converge(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		s.round = round
 		if err := p.record(ctx, s); err != nil {
 			return err
 		}

@@ -111,12 +111,13 @@ func failureNames(p *plan.Plan) (names []string) {
 func (p *pass) rows(s *survey) (rows []report.Workload, current int) {
 	settled := slices.Clone(s.plan.Current)
 	for _, step := range s.plan.Steps {
-		c := p.conclusions[step.Workload.Ref]
+		c, concluded := p.conclusions[step.Workload.Ref]
+		latest := concluded && c.round == s.round
 		switch {
 		case !step.InScope:
-		case c.survey == s && c.hold == nil:
+		case latest && c.hold == nil:
 			settled = append(settled, step.Workload.Ref)
-		case c.survey == s, c.begun && c.hold != nil && step.Hold == c.hold:
+		case latest, c.begun && c.hold != nil && step.Hold == c.hold:
 			rows = append(rows, c.row.Held(c.hold))
 		case len(step.Reasons) > 0 || step.Standing == plan.Failing || step.Standing == plan.InFlight:
 			rows = append(rows, step.Report())

@@ -16,6 +16,7 @@ import (
 
 // survey is one look at the cluster, with the plan made from it.
 type survey struct {
+	round    int
 	reducer  *fleet.Reducer
 	snapshot *fleet.Snapshot
 	planner  *plan.Planner

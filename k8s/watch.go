@@ -1,6 +1,7 @@
 package k8s
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -33,13 +34,12 @@ type change struct {
 	object  json.RawMessage
 }
 
-// watch opens a watch after a version. Without one, it begins with the objects that exist.
+// watch opens a watch after a version. Without one, it begins with the objects that the server's cache holds.
+// Asking for the very latest instead makes a server on an older etcd wait three seconds, and then fail.
 func (c *Client) watch(ctx context.Context, q query, version string) (*stream, error) {
 	r := c.request(http.MethodGet, q).Param("watch", "true").Param("allowWatchBookmarks", "true").
 		Param("timeoutSeconds", strconv.Itoa(int(watchTimeout.Seconds())))
-	if version != "" {
-		r.Param("resourceVersion", version)
-	}
+	r.Param("resourceVersion", cmp.Or(version, "0"))
 	ctx, cancel := context.WithTimeout(ctx, watchTimeout+time.Minute)
 	defer time.AfterFunc(requestTimeout, cancel).Stop()
 	body, err := r.Stream(ctx)

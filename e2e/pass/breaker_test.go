@@ -73,19 +73,16 @@ func TestARollbackEvictsThePodThatAStatefulSetIsStuckOn(t *testing.T) {
 }
 
 func TestAFailureCountsInEveryPassUntilItIsOver(t *testing.T) {
-	ways := map[string]func(*shop) []string{
-		"the workload recovers": func(s *shop) []string {
+	ways := map[string]func(*shop){
+		"the workload recovers": func(s *shop) {
 			s.ClearRule("crash")
 			s.Settle()
-			return nil
 		},
-		"it is deleted": func(s *shop) []string {
+		"it is deleted": func(s *shop) {
 			s.Must(s.Client.AppsV1().Deployments("shop").Delete(s.T.Context(), "bad", metav1.DeleteOptions{}))
-			return nil
 		},
-		"it is opted out": func(s *shop) []string {
+		"it is opted out": func(s *shop) {
 			s.EditDeployment("shop", "bad", testbed.Annotation("remesh.dev/skip", "true"))
-			return []string{"bad skipped opted-out"}
 		},
 	}
 	for name, end := range ways {
@@ -101,8 +98,11 @@ func TestAFailureCountsInEveryPassUntilItIsOver(t *testing.T) {
 			s.Expect(narrow, failed, "web deferred halted")
 			s.Contains(narrow.Message, "shop/Deployment/bad")
 
-			left := end(s)
-			s.Expect(s.Run(), converged, append(left, "web restarted")...)
+			end(s)
+			s.Expect(s.Run("-n", "other"), converged, "web restarted")
+			if last := s.Run(); last.Outcome != converged {
+				t.Errorf("a later pass is %s: %s", last.Outcome, last.Message)
+			}
 			s.ExpectPatched("bad", "web")
 		})
 	}

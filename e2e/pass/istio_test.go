@@ -11,10 +11,10 @@ import (
 	"github.com/remesh-dev/remesh/internal/testbed/linkerd"
 )
 
-func newIstio(t *testing.T, options istio.Options, components ...string) (*rig.Rig, *testbed.Istio) {
+func newIstio(t *testing.T, options istio.Options) (*rig.Rig, *testbed.Istio) {
 	t.Helper()
 	t.Parallel()
-	r := rig.New(t, components...)
+	r := rig.New(t)
 	mesh := r.Istio(options)
 	r.Namespace("store", testbed.IstioEnabled())
 	return r, mesh

@@ -186,7 +186,7 @@ func (f front) admits(step *Step) bool {
 	if leader := f.leaders[step.Mesh]; leader != nil {
 		return step == leader
 	}
-	return step.ignoresWaves() || step.Wave == f.wave && !(step.Exposed() && f.quiet)
+	return step.ignoresWaves() || step.Wave == f.wave && (!step.Exposed() || !f.quiet)
 }
 
 func (q *Queue) free(step *Step) bool {

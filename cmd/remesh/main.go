@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/go-logr/logr"
@@ -17,6 +18,10 @@ func main() { os.Exit(execute()) }
 func execute() int {
 	// client-go logs what it also returns as an error, in a format of its own.
 	klog.SetLogger(logr.Discard())
+	if os.Getenv("GOGC") == "" {
+		// A pass waits on the API server, so collecting more often costs little time, and a pod's memory is what is scarce.
+		debug.SetGCPercent(50)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	// The first signal asks for a clean stop; a second one ends the process.

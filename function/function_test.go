@@ -50,9 +50,9 @@ func withStaleShop(ctx context.Context, m *testing.M) error {
 	return nil
 }
 
-func newEvent(eventType, data string) event.Event {
+func timer(data string) event.Event {
 	e := event.New()
-	e.SetType(eventType)
+	e.SetType("timer")
 	e.SetSource("test")
 	e.SetID("1")
 	e.DataEncoded = []byte(data)
@@ -70,9 +70,9 @@ func TestHandleSaysWhyItRanNoPass(t *testing.T) {
 		f *function.Function
 		e event.Event
 	}{
-		"REMESH_CONCURRENCY": {function.New(), newEvent("timer", "")},
-		"shutting down":      {stopped, newEvent("timer", "")},
-		`"namespace"`:        {working, newEvent("timer", `{"namespace":"shop"}`)},
+		"REMESH_CONCURRENCY": {function.New(), timer("")},
+		"shutting down":      {stopped, timer("")},
+		`"namespace"`:        {working, timer(`{"namespace":"shop"}`)},
 		"no id":              {working, event.Event{}},
 	} {
 		if reply, err := c.f.Handle(t.Context(), c.e); reply != nil || err == nil || !strings.Contains(err.Error(), text) {
@@ -83,7 +83,7 @@ func TestHandleSaysWhyItRanNoPass(t *testing.T) {
 
 func TestAFailedOutcomeIsAcknowledgedAndItsSummaryStartsNothing(t *testing.T) {
 	f := function.New()
-	reply, err := f.Handle(t.Context(), newEvent("timer", `{"mesh":"istio","dryRun":true}`))
+	reply, err := f.Handle(t.Context(), timer(`{"mesh":"istio","dryRun":true}`))
 	if err != nil || reply.Extensions()["outcome"] != "failed" {
 		t.Fatalf("asked for a mesh that is not there: got %v, %v", reply, err)
 	}
@@ -95,7 +95,7 @@ func TestAFailedOutcomeIsAcknowledgedAndItsSummaryStartsNothing(t *testing.T) {
 func TestWithoutAClusterTheEventIsNotAcknowledged(t *testing.T) {
 	t.Setenv("KUBECONFIG", filepath.Join(t.TempDir(), "none"))
 	t.Setenv("KUBERNETES_SERVICE_HOST", "")
-	reply, err := function.New().Handle(t.Context(), newEvent("timer", ""))
+	reply, err := function.New().Handle(t.Context(), timer(""))
 	if err == nil || reply == nil || reply.Extensions()["outcome"] != "failed" {
 		t.Errorf("got %v, %v", reply, err)
 	}

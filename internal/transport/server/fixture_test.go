@@ -22,6 +22,9 @@ import (
 	"github.com/remesh-dev/remesh/internal/transport/access"
 )
 
+// patience only turns a hang into a failure, so it is long enough for a busy machine.
+const patience = 3 * time.Minute
+
 // fixture is a real server in front of a scripted pass and sink.
 type fixture struct {
 	settings    settings.Settings
@@ -59,7 +62,7 @@ func (l *lockedText) String() string {
 func (f *fixture) start(t *testing.T) *fixture {
 	t.Helper()
 	t.Setenv("KUBERNETES_SERVICE_HOST", "")
-	f.t, f.settings.Listen, f.client = t, "127.0.0.1:0", &http.Client{Transport: &http.Transport{}, Timeout: time.Minute}
+	f.t, f.settings.Listen, f.client = t, "127.0.0.1:0", &http.Client{Transport: &http.Transport{}, Timeout: patience}
 	if f.deliver != nil {
 		f.settings.Sink = "scripted"
 	}
@@ -127,7 +130,7 @@ func (f *fixture) do(method, path string, body io.Reader, pairs ...string) answe
 
 func (f *fixture) await(what string, condition func() bool) {
 	f.t.Helper()
-	poll, deadline := time.Tick(time.Millisecond), time.After(time.Minute)
+	poll, deadline := time.Tick(time.Millisecond), time.After(patience)
 	for !condition() {
 		select {
 		case <-poll:

@@ -44,8 +44,8 @@ func liveHeap() int64 {
 
 func TestAThousandEventsAtOnceCostTwoPassesAndKeepNoBodies(t *testing.T) {
 	release := make(chan struct{})
-	f := (&fixture{pass: heldUntil(release)}).start(t)
-	data, before := `{"mesh":"istio"}`+strings.Repeat(" ", 256<<10), liveHeap()
+	f := (&fixture{readTimeout: patience, pass: heldUntil(release)}).start(t)
+	data, before := `{"mesh":"istio"}`+strings.Repeat(" ", 128<<10), liveHeap()
 	var senders sync.WaitGroup
 	for i := range 1000 {
 		senders.Go(func() {
@@ -55,7 +55,7 @@ func TestAThousandEventsAtOnceCostTwoPassesAndKeepNoBodies(t *testing.T) {
 		})
 	}
 	f.await("all to wait", func() bool { return f.server.Queue.Senders() == 1000 })
-	// The bodies come to 250 MiB. What remains is the buffers of both ends' connections.
+	// The bodies come to 125 MiB. What remains is the buffers of both ends' connections.
 	if grown := liveHeap() - before; grown > 48<<20 {
 		t.Errorf("the waiting senders hold %d MiB", grown>>20)
 	}

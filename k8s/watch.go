@@ -35,11 +35,13 @@ type change struct {
 }
 
 // watch opens a watch after a version. Without one, it begins with the objects that the server's cache holds.
-// Asking for the very latest instead makes a server on an older etcd wait three seconds, and then fail.
 func (c *Client) watch(ctx context.Context, q query, version string) (*stream, error) {
-	r := c.request(http.MethodGet, q).Param("watch", "true").Param("allowWatchBookmarks", "true").
+	r := c.request(http.MethodGet, q).Param("watch", "true").Param("resourceVersion", cmp.Or(version, "0")).
 		Param("timeoutSeconds", strconv.Itoa(int(watchTimeout.Seconds())))
-	r.Param("resourceVersion", cmp.Or(version, "0"))
+	// Bookmarks without a version make it a watch-list, which a server on an older etcd refuses.
+	if version != "" {
+		r.Param("allowWatchBookmarks", "true")
+	}
 	ctx, cancel := context.WithTimeout(ctx, watchTimeout+time.Minute)
 	defer time.AfterFunc(requestTimeout, cancel).Stop()
 	body, err := r.Stream(ctx)

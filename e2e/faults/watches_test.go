@@ -10,9 +10,23 @@ import (
 	"github.com/remesh-dev/remesh/internal/testbed"
 )
 
+// expectNoPolling checks that a pass whose rollouts stand still asks nothing from one renewal of its Lease to the next.
+func (w *world) expectNoPolling() {
+	w.T.Helper()
+	renewal := proxy.All(proxy.Writes, proxy.Path("leases"))
+	renewals := w.proxy.Inject(renewal, proxy.Slow(0))
+	w.awaitHits(renewals, 1)
+	others := w.proxy.Inject(proxy.Not(renewal), proxy.Slow(0))
+	w.awaitHits(renewals, renewals.Hits()+1)
+	if others.Hits() > 0 {
+		w.T.Errorf("a pass that had only to wait made %d requests", others.Hits())
+	}
+}
+
 func TestBrokenWatchesCatchUpWithWhatTheyMissed(t *testing.T) {
 	w := newWorld(t, four)
 	pass, release := w.midway()
+	w.expectNoPolling()
 	arrived, reconnect := w.stall(proxy.All(proxy.Watches, proxy.Path("pods")))
 	w.proxy.DropConnections()
 	arrived()

@@ -34,7 +34,7 @@ func main() {
 	flag.IntVar(&o.deployments, "deployments", 200, "restart: how many Deployments")
 	flag.IntVar(&o.passes, "passes", 1000, "serve: how many passes")
 	flag.IntVar(&o.repeats, "repeats", 5, "runs of each contender")
-	flag.IntVar(&o.slowRepeats, "slow-repeats", 5, "the most runs of the serial kubectl loop, which takes minutes")
+	flag.IntVar(&o.slowRepeats, "slow-repeats", 5, "the most runs of kubectl with jq and of the serial kubectl loop, which take minutes")
 	limit := flag.Duration("timeout", 2*time.Hour, "the longest that all may take")
 	flag.Parse()
 	for size := range strings.SplitSeq(*sizes, ",") {
@@ -58,7 +58,7 @@ func run(o options, chosen []string, limit time.Duration) error {
 			return fmt.Errorf("no scenario %q; there are plan, restart, serve and go", name)
 		}
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()

@@ -92,7 +92,7 @@ func (s *site) comparePlans(ctx context.Context, pods int) (float64, error) {
 		return nil
 	}}
 	if pods <= s.jqUpTo {
-		jq.runs = s.repeats
+		jq.runs = s.slowRepeats
 	}
 	// One uncounted list warms the server.
 	if _, _, err := s.measure(ctx, floor.args); err != nil {

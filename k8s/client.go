@@ -79,6 +79,13 @@ func (c *Client) InCluster() bool { return c.inCluster }
 // gives up within seconds: a wrong address should not look like a hang.
 func (c *Client) Greet(ctx context.Context) error {
 	const patience = 8 * time.Second
+	if c.config.ExecProvider != nil && c.groups.Load() == nil {
+		// A credential plugin may wait for a person to log in, and no context cuts that short. It runs before
+		// this request is sent, so that the time is not counted against the cluster.
+		login, cancel := context.WithTimeout(ctx, time.Second)
+		_ = c.rest.Get().AbsPath("/version").MaxRetries(0).Do(login)
+		cancel()
+	}
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	var list metav1.APIGroupList

@@ -46,7 +46,7 @@ func (at attendant) run(ctx context.Context, request pass.Request, runPass func(
 	}
 	if at.board != nil {
 		request.Progress = at.board.Tell
-		at.board.Show(ctx, "Reading the cluster, once the lock is free")
+		request.Connected = func() { at.board.Show(ctx, "Reading the cluster, or waiting for the lock") }
 		defer at.board.Hide()
 	} else if at.options.isTable() {
 		request.Progress = terminal.Lines(at.cmd.OutOrStdout())
@@ -79,7 +79,7 @@ func (at attendant) confirm(ctx context.Context, preview report.Summary) bool {
 		if f := preview.Forecast; f != nil {
 			at.board.Expect(time.Duration(f.Seconds) * time.Second)
 		}
-		at.board.Show(ctx, "Looking again, once the lock is free")
+		at.board.Show(ctx, "Looking again, or waiting for the lock")
 	}
 	return agreed
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // completionPatience is how long a shell may hang on a cluster that does not answer.
-const completionPatience = 3 * time.Second
+const completionPatience = 5 * time.Second
 
 func complete(cmd *cobra.Command, flag string, with cobra.CompletionFunc) {
 	if err := cmd.RegisterFlagCompletionFunc(flag, with); err != nil {

@@ -31,12 +31,12 @@ func (a *app) explainCommand() *cobra.Command {
 			if err := errors.Join(namespaceErr, targetErr); err != nil {
 				return badInput(err)
 			}
-			runner, done, err := a.reader(cmd, from)
+			reader, err := a.reader(cmd, from)
 			if err != nil {
 				return err
 			}
-			answer, err := runner.Explain(cmd.Context(), target)
-			done()
+			answer, err := reader.Explain(cmd.Context(), target, reader.show)
+			reader.hide()
 			if err != nil {
 				return failure(err)
 			}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -19,33 +20,39 @@ func addFrom(cmd *cobra.Command, from *string) {
 	cmd.Flags().StringVarP(from, "from", "f", "", "Read saved kubectl get output in place of a cluster: a `file`, a directory, or - for standard input.")
 }
 
-// reader returns the runner of a command that only reads. On a terminal it shows a sign of life until done is called.
-func (a *app) reader(cmd *cobra.Command, from string) (runner *pass.Runner, done func(), err error) {
-	offline, s := cmd.Flags().Changed("from"), a.settings
-	switch {
-	case offline && from == "":
-		return nil, nil, badInput(errors.New("--from is empty; name a file, or leave the flag out to read the cluster"))
-	case offline && (s.Deep || s.Preflight == settings.PreflightRequired):
-		return nil, nil, badInput(errors.New("DEEP and PREFLIGHT=required need dry runs, which saved files cannot give; drop them, or drop --from"))
-	case from == "-" && terminal.Is(cmd.InOrStdin()):
-		return nil, nil, badInput(errors.New("--from - reads a pipe, and there is none; save the cluster with: " + dump.Command))
-	}
-	board := terminal.NewBoard(cmd.ErrOrStderr(), s.Concurrency)
+// reader is the runner of a command that only reads, with the sign of life that it gives on a terminal.
+type reader struct {
+	*pass.Runner
+	show, hide func()
+}
+
+func (a *app) reader(cmd *cobra.Command, from string) (reader, error) {
+	r, s := reader{show: func() {}, hide: func() {}}, a.settings
 	// In a pipeline other programs write to the same screen.
 	if terminal.Draws(cmd.ErrOrStderr()) && terminal.Is(cmd.OutOrStdout()) && from != "-" {
-		a.log = board.Log(a.log)
-		board.Show(cmd.Context(), "Reading the cluster")
+		board := terminal.NewBoard(cmd.ErrOrStderr(), s.Concurrency)
+		a.log, r.hide, r.show = board.Log(a.log), board.Hide, func() { board.Show(cmd.Context(), "Reading "+cmp.Or(from, "the cluster")) }
 	}
-	if !offline {
-		return pass.New(s, a.log), board.Hide, nil
+	switch {
+	case !cmd.Flags().Changed("from"):
+		r.Runner = pass.New(s, a.log)
+		return r, nil
+	case from == "":
+		return r, badInput(errors.New("--from is empty; name a file, or leave the flag out to read the cluster"))
+	case s.Deep || s.Preflight == settings.PreflightRequired:
+		return r, badInput(errors.New("DEEP and PREFLIGHT=required need dry runs, which saved files cannot give; drop them, or drop --from"))
+	case from == "-" && terminal.Is(cmd.InOrStdin()):
+		return r, badInput(errors.New("--from - reads a pipe, and there is none; save the cluster with: " + dump.Command))
 	}
+	r.show()
+	defer r.hide()
 	saved, err := readDump(cmd.Context(), from, cmd.InOrStdin())
 	if err != nil {
-		board.Hide()
-		return nil, nil, err
+		return r, err
 	}
 	s.Warnings = slices.Concat(s.Warnings, saved.Warnings)
-	return pass.Offline(saved, s, a.log), board.Hide, nil
+	r.Runner = pass.Offline(saved, s, a.log)
+	return r, nil
 }
 
 // readDump gives up at Ctrl-C, which a read from a pipe would not notice.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -28,7 +29,7 @@ var (
 		"plan": planFlags, "explain": verdictFlags, "pause": clusterFlags, "resume": clusterFlags, "setup-nats": natsFlags,
 		"run":     slices.Concat(passFlags, natsFlags, []string{"termination-log"}),
 		"serve":   slices.Concat(passFlags, tlsFlags, []string{"token", "token-file", "allowed-subjects", "token-audience", "auth"}),
-		"send":    {"namespaces", "token", "token-file", "log-level"},
+		"send":    slices.Collect(maps.Keys(sendReads)),
 		"webhook": slices.Concat(tlsFlags, []string{"kubeconfig", "context", "readiness-gates", "log-level"}),
 	}
 )

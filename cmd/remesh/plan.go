@@ -33,12 +33,12 @@ func (a *app) planCommand() *cobra.Command {
 			if err := badInput(errors.Join(a.load(cmd), out.check())); err != nil {
 				return err
 			}
-			runner, done, err := a.reader(cmd, from)
+			reader, err := a.reader(cmd, from)
 			if err != nil {
 				return err
 			}
-			summary, fault := runner.Run(cmd.Context(), pass.Request{Trigger: timerTrigger(), DryRun: true, Force: force})
-			done()
+			summary, fault := reader.Run(cmd.Context(), pass.Request{Trigger: timerTrigger(), DryRun: true, Force: force, Connected: reader.show})
+			reader.hide()
 			return cmp.Or(out.printPass(cmd.OutOrStdout(), summary, fault), passExit(summary, fault, out.strict))
 		},
 	}

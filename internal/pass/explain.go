@@ -14,9 +14,9 @@ import (
 )
 
 // Explain plans for one workload's namespace, and returns all that the verdict on that workload rests on.
-// The error is an *Error.
-func (r *Runner) Explain(ctx context.Context, target explain.Target) (explain.Explanation, error) {
-	p := newPass(r, Request{DryRun: true})
+// connected is that of a Request, and the error is an *Error.
+func (r *Runner) Explain(ctx context.Context, target explain.Target, connected func()) (explain.Explanation, error) {
+	p := newPass(r, Request{DryRun: true, Connected: connected})
 	// A workload that the scope leaves out is read all the same, and the answer says so.
 	p.settings.Scope = scope.Scope{Namespaces: []string{target.Namespace}}
 	evidence, err := p.examine(ctx, target)

@@ -85,6 +85,9 @@ func (p *pass) run(ctx context.Context) (err error) {
 	if err := p.connect(ctx); err != nil {
 		return err
 	}
+	if p.request.Connected != nil {
+		p.request.Connected()
+	}
 	if err := p.awaitMesh(ctx); err != nil {
 		return err
 	}

@@ -22,6 +22,8 @@ type Request struct {
 	Version, Anchor string
 	DryRun, Force   bool
 
+	// Connected, if set, hears that the cluster has answered. Until then a credential plugin may need the terminal.
+	Connected func()
 	// Confirm, if set, is shown the plan before the lock is taken, and may call the pass off.
 	// It is not asked when nothing would restart.
 	Confirm func(report.Summary) bool

@@ -45,7 +45,7 @@ func (t *tally) note(p pass.Progress, now time.Time) (line string, tone page.Ton
 			return "", page.Plain
 		}
 		t.flights = append(t.flights, flight{name: name, waiting: p.Waiting, since: now})
-		return fmt.Sprintf("began      %s for %s", name, words.Join(w.Reasons, len(w.Reasons))), page.Plain
+		return fmt.Sprintf("working on %s for %s", name, words.Join(w.Reasons, len(w.Reasons))), page.Plain
 	}
 	t.done[name] = true
 	var took time.Duration

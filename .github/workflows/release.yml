@@ -20,7 +20,8 @@ jobs:
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod
-      - run: make test
+      # As in ci.yml, the recorded objects are absent.
+      - run: CI=false make test
       - run: make dist
       - run: gh release create "$GITHUB_REF_NAME" dist/* --draft --verify-tag --generate-notes
         env:

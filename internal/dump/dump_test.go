@@ -184,6 +184,10 @@ func TestWhatIsMissingIsNamed(t *testing.T) {
 	}
 }
 
+func TestTheManualGivesTheSameCommand(t *testing.T) {
+	contains(t, string(must(os.ReadFile("../../docs/offline.md"))), dump.Command+"\n")
+}
+
 func TestTheStateIsReadFromTheDump(t *testing.T) {
 	state := `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"remesh-state","namespace":"remesh-system"},"data":{"paused":"noon"}}`
 	contains(t, table(plan(t, "-", lines(objects("PodDisruptionBudget"))+state)), "stopped", "paused at noon")

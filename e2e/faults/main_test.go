@@ -44,8 +44,8 @@ type world struct {
 	version string
 	// direct is the kubeconfig that bypasses the proxy.
 	direct string
-	// most is the highest number of restarts seen in flight.
-	most atomic.Int64
+	// excess is the last number of restarts seen in flight that was above the cap.
+	excess atomic.Int64
 }
 
 // newWorld makes stale Deployments: the first names in namespace shop, and the others in depot.
@@ -90,8 +90,8 @@ func (w *world) upgrade(version string) {
 // gauge counts the restarts in flight after each patch, which is when their number can rise.
 func (w *world) gauge(reply http.ResponseWriter, r *http.Request, server http.Handler) {
 	server.ServeHTTP(reply, r)
-	n := w.inFlight(context.WithoutCancel(r.Context()))
-	for most := w.most.Load(); n > most && !w.most.CompareAndSwap(most, n); most = w.most.Load() {
+	if n := w.inFlight(context.WithoutCancel(r.Context())); n > concurrency {
+		w.excess.Store(n)
 	}
 }
 
@@ -175,8 +175,8 @@ func (w *world) expectCurrent() {
 		w.Settle(namespace)
 		w.Same("proxies of "+name, w.ProxyTags(namespace, name), w.version)
 	}
-	if most := w.most.Load(); most > concurrency {
-		w.T.Fatalf("%d restarts were in flight at once, and the cap is %d", most, concurrency)
+	if n := w.excess.Load(); n > 0 {
+		w.T.Fatalf("%d restarts were in flight at once, and the cap is %d", n, concurrency)
 	}
 }
 

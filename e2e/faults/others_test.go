@@ -135,3 +135,13 @@ func TestANamespaceForbiddenMidRolloutLeavesTheOthersDone(t *testing.T) {
 	w.expectRestarted(pass.Wait(), four...)
 	w.expectWell(four...)
 }
+
+// Every other test would pass with a gauge that counts nothing.
+func TestTheGaugeSeesARunAboveTheCap(t *testing.T) {
+	w := newWorld(t, four)
+	release := w.hold("b", "c", "d")
+	pass := w.StartRun("--concurrency", "3")
+	w.Eventually("three restarts to be counted", func() bool { return w.excess.Load() == 3 })
+	release()
+	w.expectRestarted(pass.Wait(), four...)
+}

@@ -2,11 +2,14 @@ package pass_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/remesh-dev/remesh/internal/recorded"
 	"github.com/remesh-dev/remesh/internal/testbed"
 	"github.com/remesh-dev/remesh/internal/testbed/kubelet"
 	"github.com/remesh-dev/remesh/internal/testbed/linkerd"
@@ -191,4 +194,36 @@ func TestAProxyLostInALaterOutageIsCuredAgain(t *testing.T) {
 	s.Expect(run, converged, "web restarted")
 	s.Contains(run.Reasons("web"), "proxy-missing")
 	s.expectProxies(newProxy, "web")
+}
+
+func TestARollbackHealsEveryKindAndMethod(t *testing.T) {
+	crd := filepath.Join(recorded.Dir(t), "crds", "argo-rollouts", "rollout-crd.yaml")
+	s := newShop(t)
+	s.Argo(crd).Rollout("shop", "argo", testbed.Replicas(2))
+	s.DaemonSet("shop", "agent")
+	s.ReplicaSet("shop", "bare", testbed.Replicas(2))
+	s.breakRelease()
+	s.upgrade()
+	names := []string{"argo", "agent", "bare"}
+	s.Expect(s.Run(), failed, with("failed crash", names...)...)
+
+	s.mesh.Upgrade(oldProxy)
+	s.Expect(s.Run(), converged, with("restarted", names...)...)
+	s.expectProxies(oldProxy, names...)
+}
+
+func TestABadProxySettingHasACanaryAndTakingItBackHeals(t *testing.T) {
+	names := numbered("web", 3)
+	s := newShop(t, names...)
+	s.Settle()
+	s.verifyTarget()
+	const setting = "config.linkerd.io/proxy-log-level"
+	s.SetRule("bad setting", func(p *corev1.Pod) bool { return p.Annotations[setting] != "" }, testbed.Behavior{Crash: linkerd.ProxyContainer})
+	s.EditNamespace("shop", testbed.Annotation(setting, "nonsense"))
+	s.Env = append(s.Env, "REMESH_DEEP=true", "REMESH_MAX_FAILURES=1")
+
+	s.Expect(s.Run(), failed, append(with("deferred halted", names[1:]...), "web-00 failed crash")...)
+	s.EditNamespace("shop", testbed.Annotation(setting, ""))
+	s.Expect(s.Run(), converged, "web-00 restarted")
+	s.ExpectPatched("web-00", "web-00")
 }

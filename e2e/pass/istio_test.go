@@ -78,6 +78,10 @@ func TestWorkloadsFollowARevisionTag(t *testing.T) {
 	r.Expect(run, converged, "left restarted")
 	r.Same("retirable", run.Trust[0].RetirableRevisions, "spare")
 	r.Same("retirable in a narrow pass", r.Plan("-n", "store").Trust[0].RetirableRevisions)
+
+	r.Deployment("store", "waypoint", testbed.PodLabel("sidecar.istio.io/inject", "false"), testbed.PodAnnotation("istio.io/rev", "spare"),
+		testbed.PodSpec(func(spec *corev1.PodSpec) { spec.Containers[0].Name = "istio-proxy" }))
+	r.Same("retirable under a waypoint", r.Plan().Trust[0].RetirableRevisions)
 }
 
 func TestSidecarsLeaveForAmbientOnceZtunnelIsReady(t *testing.T) {

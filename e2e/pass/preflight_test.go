@@ -3,6 +3,7 @@ package pass_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -136,4 +137,31 @@ func TestDeepNamesTheSettingsThatDiffer(t *testing.T) {
 	}
 	s.Expect(s.Run("--deep"), converged)
 	s.ExpectPatched("web", "web", "web")
+}
+
+func TestOneStubbornWorkloadDoesNotUseUpThePatienceForAnOutage(t *testing.T) {
+	s := newShop(t, "a-stubborn", "b-slow", "c-last")
+	s.upgrade()
+	// A webhook that fails closed and is always down, for one workload alone.
+	s.Apply(`
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: down}
+webhooks:
+  - name: down.example.com
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig: {service: {namespace: shop, name: gone}}
+    objectSelector: {matchLabels: {app: a-stubborn}}
+    rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]`)
+	s.Eventually("the webhook to refuse", func() bool { return s.Plan().Workload("a-stubborn").Cause != "" })
+	release := s.hold("b-slow")
+
+	p := s.StartRun("--ready-timeout", "5s")
+	s.awaitRolling(1)
+	s.mesh.Down()
+	release()
+	s.Eventually("a second wait for the mesh", func() bool { return strings.Count(p.Stderr(), "waiting for the mesh") == 2 })
+	s.mesh.Up()
+	s.Expect(p.Wait(), incomplete, "a-stubborn deferred mesh-not-ready", "b-slow restarted", "c-last restarted")
 }

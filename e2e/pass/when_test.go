@@ -2,10 +2,22 @@ package pass_test
 
 import (
 	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
 
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/remesh-dev/remesh/e2e/internal/rig"
 	"github.com/remesh-dev/remesh/internal/testbed"
 	"github.com/remesh-dev/remesh/internal/testbed/linkerd"
 )
@@ -92,4 +104,45 @@ func TestPauseStopsARunningPassBeforeItsNextRestart(t *testing.T) {
 
 	s.Remesh("resume")
 	s.Expect(s.Run(), converged, with("restarted", names[1:]...)...)
+}
+
+func TestNothingStartsAfterTheWindowCloses(t *testing.T) {
+	s := newShop(t, "first", "second")
+	s.upgrade()
+	release := s.hold()
+	// Windows close on a whole minute, so the server's clock, which remesh goes by, is set to just before one.
+	closes := time.Now().Add(8 * time.Second)
+	minute := closes.Add(time.Hour).Truncate(time.Minute).UTC()
+	window := minute.Add(-time.Hour).Format("15:04") + "-" + minute.Format("15:04")
+
+	p := s.StartRun("--window", window, "--kubeconfig", s.aheadBy(minute.Sub(closes)))
+	s.awaitRolling(1)
+	s.Eventually("the window to close", func() bool { return time.Now().After(closes.Add(time.Second)) })
+	release()
+	s.Expect(p.Wait(), incomplete, "first restarted", "second deferred window")
+	s.ExpectPatched("first")
+}
+
+// aheadBy returns a kubeconfig for the same cluster, behind a proxy that dates its answers later.
+func (s *shop) aheadBy(skew time.Duration) string {
+	s.T.Helper()
+	config, err := clientcmd.BuildConfigFromFlags("", s.KubeconfigFor(rig.Namespace, rig.Account))
+	s.Must(err)
+	target, err := url.Parse(config.Host)
+	s.Must(err)
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	proxy.Transport, err = rest.TransportFor(config)
+	s.Must(err)
+	proxy.FlushInterval, proxy.ErrorLog = -1, log.New(io.Discard, "", 0)
+	proxy.ModifyResponse = func(answer *http.Response) error {
+		answer.Header.Set("Date", time.Now().Add(skew).UTC().Format(http.TimeFormat))
+		return nil
+	}
+	server := httptest.NewServer(proxy)
+	s.T.Cleanup(server.Close)
+	path := filepath.Join(s.T.TempDir(), "config")
+	s.Must(clientcmd.WriteToFile(api.Config{
+		CurrentContext: "c", Contexts: map[string]*api.Context{"c": {Cluster: "c"}}, Clusters: map[string]*api.Cluster{"c": {Server: server.URL}},
+	}, path))
+	return path
 }

@@ -71,6 +71,9 @@ func (r *Reducer) Pod(p *corev1.Pod) *Pod {
 	}
 	if status := proxyStatus(p, pod.Proxy); status != nil {
 		pod.noteProxy(p, status)
+	} else if pod.Proxy != nil && pod.Ready {
+		// Some virtual kubelets report no status for a sidecar.
+		pod.ProxyStarted = pod.Created
 	}
 	if pod.Owner == nil || !pod.Owner.listed() {
 		pod.Intent = r.standIn(p, pod)

@@ -19,7 +19,7 @@ const (
 		`"failure":{"cause":"crash","detail":"d","nextStep":"n","cleared":true}}],"verified":[{"mesh":"linkerd","version":"v"}],` +
 		`"forces":[{"source":"s","id":"i","at":"2027-01-01T09:00:00Z","seen":"2027-01-01T09:30:00Z","scope":{"namespaces":["s*"],"within":["shop"],` +
 		`"exclude":["x"],"namespaceSelector":"a=b","selector":"app=web","mesh":"linkerd"}}],` +
-		`"trust":{"linkerd":{"bundle":"aa","changed":"2027-01-01T08:00:00Z","seen":"2027-01-01T08:01:00Z","firstSeen":{"ff":"2027-01-01T08:01:00Z"},` +
+		`"trust":{"linkerd":{"bundle":"aa","changed":"2027-01-01T08:00:00Z","edited":"2027-01-01T07:00:00Z","seen":"2027-01-01T08:01:00Z","firstSeen":{"ff":"2027-01-01T08:01:00Z"},` +
 		`"issuerRoot":"bb","issuerSeen":"2027-01-01T08:02:00Z","formerRoots":["cc"],"trusted":true,"down":true}}}`
 )
 

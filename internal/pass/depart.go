@@ -33,7 +33,7 @@ func (f *flight) depart(ctx context.Context) error {
 	if err := f.follow(ctx); err != nil {
 		return err
 	}
-	began, waited := time.Now(), false
+	began := time.Now()
 	backoff := wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jitter: 0.1, Steps: 10, Cap: lookAgain}
 	for conflicts := 0; ; {
 		changed := f.meshes.changes()
@@ -47,13 +47,12 @@ func (f *flight) depart(ctx context.Context) error {
 			return err
 		case hold != nil && hold.Cause == report.MeshNotReady && f.timeLeft() > 0:
 			f.await("the mesh: " + hold.Detail)
-			waited = true
 			pause(ctx, min(delay, f.timeLeft()), changed, nil)
 			f.meshes.setStale(true)
 		case hold != nil && hold.Cause == report.DisruptionBudget && time.Since(began) < budgetLag && f.sharesBudget():
 			pause(ctx, delay, nil, nil)
 		default:
-			if f.landing.final = f.landing.final || hold != nil && hold.Cause == report.MeshNotReady; waited && f.landing.begun {
+			if f.landing.final = f.landing.final || hold != nil && hold.Cause == report.MeshNotReady; f.landing.begun {
 				f.meshRecovered()
 			}
 			return nil
@@ -185,42 +184,5 @@ func (f *flight) begin(ctx context.Context, step *plan.Step) error {
 func restore(state *ledger.State, ref fleet.Ref, earlier *ledger.Entry) {
 	if state.Drop(ref); earlier != nil && earlier.Failure != nil {
 		state.Put(*earlier)
-	}
-}
-
-// timeLeft is how long flights still wait for the mesh. They share one READY_TIMEOUT, from when the first began to wait.
-func (f *flight) timeLeft() time.Duration {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.patience[f.step.Mesh].IsZero() {
-		f.patience[f.step.Mesh] = time.Now().Add(f.settings.ReadyTimeout)
-		f.log.Info().Str("mesh", string(f.step.Mesh)).Stringer("for", f.settings.ReadyTimeout).Msg("waiting for the mesh")
-	}
-	return time.Until(f.patience[f.step.Mesh])
-}
-
-func (f *flight) meshRecovered() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	delete(f.patience, f.step.Mesh)
-}
-
-// sharesBudget reports whether a restart under one of the workload's budgets has only just finished.
-func (f *flight) sharesBudget() bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, budget := range f.step.Budgets {
-		if time.Since(f.budgetsUsed[fleet.ObjectName{Namespace: budget.Namespace, Name: budget.Name}]) < budgetLag {
-			return true
-		}
-	}
-	return false
-}
-
-func (f *flight) usedBudgets() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, budget := range f.step.Budgets {
-		f.budgetsUsed[fleet.ObjectName{Namespace: budget.Namespace, Name: budget.Name}] = time.Now()
 	}
 }

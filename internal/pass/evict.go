@@ -1,6 +1,7 @@
 package pass
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -22,6 +23,7 @@ func (f *flight) evict(ctx context.Context, s sighting) (wake time.Duration, ove
 		if err = f.lock.Evict(ctx, s.Evict); err == nil {
 			f.tracker.Evicted(s.Evict, f.client.Now())
 			f.evictions++
+			f.meshRecovered()
 			f.log.Info().Stringer("workload", s.Workload.Ref).Str("pod", s.Evict.Name).Msg("pod evicted")
 			return 0, false, nil
 		}
@@ -53,6 +55,12 @@ func (f *flight) objection(ctx context.Context, s sighting) (*report.Hold, error
 	}
 	if !s.InScope {
 		return &report.Hold{Cause: report.Stopped, Detail: "its eviction is left to a pass that covers it", NextStep: laterPass}, nil
+	}
+	if attempt := f.tracker.Attempt; f.evictions == 0 && attempt.Method == ledger.Evict && !attempt.Mend {
+		// Taking up another pass's evictions is a start, perhaps many hours later.
+		if hold := cmp.Or(f.halt.Load(), s.WindowHold(f.settings.Window, f.client.Now())); hold != nil {
+			return hold, nil
+		}
 	}
 	if hold := f.survey.planner.MidwayHold(s.Step, f.client.Now()); hold != nil {
 		return hold, nil

@@ -25,9 +25,13 @@ type round struct {
 	queue        *plan.Queue
 	surroundings *k8s.Surroundings
 	landings     chan landing
-	flights      sync.WaitGroup
+	// over is closed when the loop takes no more landings, which leaves only flights outside the scope.
+	over    chan struct{}
+	flights sync.WaitGroup
 	// halt is what keeps a flight that has not patched yet from doing so.
 	halt atomic.Pointer[report.Hold]
+	// newIssuer is set when a new pod's certificate shows that the issuer is not the one that the survey inferred.
+	newIssuer atomic.Bool
 
 	telling     sync.Mutex
 	done, total int
@@ -61,11 +65,16 @@ func (p *pass) execute(ctx context.Context, s *survey, queue *plan.Queue) (chang
 	if queue.Pending() == 0 && !slices.ContainsFunc(queue.Flying(), inScope) {
 		return false, nil
 	}
-	r := &round{pass: p, survey: s, queue: queue, surroundings: p.live.Surroundings(s.reducer, s.snapshot.Whole), landings: make(chan landing)}
+	r := &round{
+		pass: p, survey: s, queue: queue, surroundings: p.live.Surroundings(s.reducer, s.snapshot.Whole),
+		landings: make(chan landing), over: make(chan struct{}),
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer r.flights.Wait()
 	defer cancel()
+	defer close(r.over)
 	p.meshes.watch(ctx, p.live)
+	r.halt.Store(queue.Halt())
 	for _, step := range queue.Flying() {
 		r.launch(ctx, step)
 	}
@@ -95,15 +104,10 @@ func (r *round) launch(ctx context.Context, step *plan.Step) {
 	r.count(0)
 	r.flights.Go(func() {
 		l := (&flight{round: r, step: step, lasting: ctx}).fly(ctx)
-		// The loop takes every landing in scope, and ends without the others.
-		var gone <-chan struct{}
-		if !step.InScope {
-			gone = ctx.Done()
-		}
 		select {
 		case r.landings <- l:
 			r.announce(ctx, l)
-		case <-gone:
+		case <-r.over:
 		}
 	})
 }

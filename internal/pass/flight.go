@@ -3,6 +3,7 @@ package pass
 import (
 	"context"
 	"errors"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -28,6 +29,8 @@ type flight struct {
 	tracker *rollout.Tracker
 	landing landing
 	waiting string
+	// givesUp is when the flight stops waiting for the mesh.
+	givesUp time.Time
 	// evictions counts those of this flight.
 	evictions int
 }
@@ -111,7 +114,7 @@ func (f *flight) judge(ctx context.Context, w *fleet.Workload) (judgement, error
 	}
 	j := judgement{Step: planner.Judge(ns, w, budgets, f.client.Now())}
 	if m := meshes.Get(j.Mesh); m != nil {
-		j.moved = !m.Certificates().Same(f.survey.planner.Meshes.Get(j.Mesh).Certificates())
+		j.moved = !m.Certificates().Same(f.survey.planner.Meshes.Get(j.Mesh).Certificates()) || j.Mesh == fleet.Linkerd && f.newIssuer.Load()
 	}
 	return j, nil
 }

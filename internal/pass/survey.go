@@ -143,7 +143,7 @@ func (p *pass) queue(s *survey) *plan.Queue {
 			step.Hold = c.hold
 		case concluded && c.final && c.target.Same(step.Target) && step.Hold == nil:
 			step.Hold = &report.Hold{Cause: report.TimeBudget, Detail: "it was restarted in this pass, and is stale again", NextStep: laterPass}
-		case step.Hold != nil && step.Hold.Cause == report.MeshNotReady:
+		case step.Hold != nil && step.Hold.Cause == report.MeshNotReady && !step.Workload.StandIn:
 			// Its flight waits for the mesh, and judges it again.
 			step.Hold = nil
 		}

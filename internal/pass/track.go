@@ -56,6 +56,9 @@ func (f *flight) track(ctx context.Context) error {
 			if f.prober.Probe(ctx, s.Fresh, 0); !f.unprobed(s) {
 				continue
 			}
+		case s.Done && f.showsNewIssuer(ctx, s):
+			f.newIssuer.Store(true)
+			continue
 		case s.Done:
 			f.succeed(s, len(s.Fresh) > 0)
 			return nil
@@ -98,6 +101,17 @@ func (f *flight) unprobed(s sighting) bool {
 	reasons := f.tracker.Attempt.Reasons
 	return f.prober != nil && !s.superseded && (slices.Contains(reasons, report.CertExpired) || slices.Contains(reasons, report.IssuerRotated)) &&
 		slices.ContainsFunc(s.Fresh, func(p *fleet.Pod) bool { return f.prober.Leaf(p) == nil })
+}
+
+// showsNewIssuer looks at the new pods' certificates while a rotation is under way and the issuer is known only
+// from leaves: they are the first to show that it was switched, perhaps too early.
+func (f *flight) showsNewIssuer(ctx context.Context, s sighting) bool {
+	t := f.survey.planner.Evidence.Trust[s.Mesh]
+	if s.superseded || !t.Verdict.Guessed {
+		return false
+	}
+	f.prober.Probe(ctx, s.Fresh, leafAge)
+	return slices.ContainsFunc(s.Fresh, func(p *fleet.Pod) bool { return t.Verdict.Belies(f.prober.Leaf(p), t.Bundle) })
 }
 
 func (f *flight) succeed(s sighting, proved bool) {

@@ -60,10 +60,10 @@ func (s *Step) WindowHold(schedule window.Schedule, now time.Time) *report.Hold 
 	return windowHold(schedule, now)
 }
 
-// MidwayHold returns what stops a workload's evictions once they have begun: an opt-out, or a mesh that is
+// MidwayHold returns what stops a workload's evictions once they have begun: an opt-out, a pause, or a mesh that is
 // no longer safe to join. The guards about its own state would only object to the restart itself.
 func (p *Planner) MidwayHold(s *Step, now time.Time) *report.Hold {
-	for _, check := range []func(subject) *report.Hold{optedOut, doubtfulInjection, unmesh, trustUnsafe} {
+	for _, check := range []func(subject) *report.Hold{optedOut, paused, doubtfulInjection, unmesh, trustUnsafe} {
 		if hold := check(subject{Step: s, planner: p, now: now}); hold != nil && !s.waives(hold) {
 			return hold
 		}

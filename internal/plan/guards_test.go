@@ -110,3 +110,17 @@ func TestAttemptsInANamespaceThatCannotBeReadStillCount(t *testing.T) {
 		t.Errorf("plan: %+v", made)
 	}
 }
+
+func TestOnlyAWorkloadThatTheAttemptBrokeIsHealed(t *testing.T) {
+	for cause, want := range map[report.Cause]plan.Standing{report.Crash: plan.Heal, report.Reverted: plan.Clear} {
+		w, p := healthy("web", 2, "v1", "v3"), pinnedPlanner(settings.Settings{})
+		w.Status.Updated = 1
+		p.State.Put(ledger.Entry{
+			Workload: w.Ref, UID: w.UID, Failure: ledger.NewFailure(report.Hold{Cause: cause}),
+			Attempt: ledger.Attempt{At: monday, Method: ledger.Restamp, Target: ledger.Target{Mesh: fleet.Linkerd, Version: "v2"}},
+		})
+		if got := p.Judge(&fleet.Namespace{Name: "shop"}, w, nil, monday).Standing; got != want {
+			t.Errorf("after %s: standing %v, want %v", cause, got, want)
+		}
+	}
+}

@@ -67,6 +67,9 @@ func (p *Planner) account(plan *Plan, snapshot *fleet.Snapshot, now time.Time) {
 		if step.Standing != Clear {
 			standings[step.Workload.Ref] = step.Standing
 		}
+		if step.Standing == InFlight && p.doomed(step, now) {
+			plan.Failures = append(plan.Failures, step.Workload.Ref)
+		}
 	}
 	for _, e := range p.State.Entries {
 		switch seen := !slices.Contains(snapshot.Forbidden, e.Workload.Namespace); {

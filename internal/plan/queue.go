@@ -8,6 +8,7 @@ import (
 
 	"github.com/remesh-dev/remesh/internal/fleet"
 	"github.com/remesh-dev/remesh/internal/ledger"
+	"github.com/remesh-dev/remesh/internal/mesh"
 	"github.com/remesh-dev/remesh/internal/report"
 	"github.com/remesh-dev/remesh/internal/settings"
 	"github.com/remesh-dev/remesh/internal/words"
@@ -22,8 +23,10 @@ type Queue struct {
 	stop            *report.Hold
 
 	verified []ledger.Target
-	// renewed holds the meshes in which this pass saw an expired certificate replaced by a good one.
-	renewed map[fleet.Mesh]bool
+	// cured holds the reasons of perPass for which this pass has seen a restart work.
+	cured map[meshReason]bool
+	// stuck holds, for each mesh, a part of its control plane that failed or was deferred.
+	stuck map[fleet.Mesh]*Step
 	// barrier is the step of the lowest wave that failed or was deferred.
 	barrier *Step
 }
@@ -32,7 +35,7 @@ type Queue struct {
 func NewQueue(p *Plan, s settings.Settings, state ledger.State) *Queue {
 	q := &Queue{
 		settings: s, unseen: p.Unseen, failures: slices.Clone(p.Failures),
-		verified: slices.Clone(state.Canaries), renewed: map[fleet.Mesh]bool{},
+		verified: slices.Clone(state.Canaries), cured: map[meshReason]bool{}, stuck: map[fleet.Mesh]*Step{},
 	}
 	for _, step := range p.Steps {
 		switch {
@@ -90,11 +93,14 @@ func (q *Queue) Next(now time.Time) *Step {
 // proved is set when a new pod was seen Ready and current.
 func (q *Queue) Finish(step *Step, hold *report.Hold, proved bool) {
 	q.flying = slices.DeleteFunc(q.flying, func(s *Step) bool { return s == step })
+	q.failures = slices.DeleteFunc(q.failures, func(ref fleet.Ref) bool { return ref == step.Workload.Ref })
 	if proved {
 		if !slices.ContainsFunc(q.verified, step.Target.Same) {
 			q.verified = append(q.verified, step.Target)
 		}
-		q.renewed[step.Mesh] = q.renewed[step.Mesh] || step.Has(report.CertExpired)
+		for _, reason := range step.Reasons {
+			q.cured[meshReason{step.Mesh, reason}] = true
+		}
 	}
 	if hold == nil {
 		return
@@ -108,9 +114,14 @@ func (q *Queue) Finish(step *Step, hold *report.Hold, proved bool) {
 // leave gives a step its hold. Blocked and skipped members end a wave; failed and deferred ones keep it open.
 func (q *Queue) leave(step *Step, hold *report.Hold) {
 	step.Hold = hold
-	result := hold.Cause.Result()
-	if step.InScope && (result == report.Failed || result == report.Deferred) && (q.barrier == nil || step.Wave < q.barrier.Wave) {
+	if result := hold.Cause.Result(); !step.InScope || result != report.Failed && result != report.Deferred {
+		return
+	}
+	if q.barrier == nil || step.Wave < q.barrier.Wave {
 		q.barrier = step
+	}
+	if step.Expect.ControlPlane && q.stuck[step.Mesh] == nil {
+		q.stuck[step.Mesh] = step
 	}
 }
 
@@ -126,6 +137,9 @@ func (q *Queue) Prune(now time.Time) {
 			q.leave(step, everyone)
 		case closed != nil && !step.Waives(report.Window):
 			q.leave(step, closed)
+		case step.Expect.ControlPlane && q.stuck[step.Mesh] != nil:
+			other := q.stuck[step.Mesh]
+			q.leave(step, mesh.NotReadyHold(fmt.Sprintf("the control plane restarts one part at a time, and %s is held by %s", other.Workload.Ref, other.Hold.Cause)))
 		case q.barrier != nil && step.Wave > q.barrier.Wave && !step.ignoresWaves():
 			q.leave(step, hold(report.Wave,
 				fmt.Sprintf("wave %d is not done: %s is held by %s", q.barrier.Wave, q.barrier.Workload.Ref, q.barrier.Hold.Cause),
@@ -191,38 +205,4 @@ func (f front) admits(step *Step) bool {
 
 func (q *Queue) free(step *Step) bool {
 	return !slices.ContainsFunc(q.flying, func(other *Step) bool { return conflicts(step, other) })
-}
-
-// unproved reports whether the step would be a canary. An expired certificate needs one in every pass,
-// since the issuer can break while the target stays the same.
-func (q *Queue) unproved(step *Step) bool {
-	return !slices.ContainsFunc(q.verified, step.Target.Same) || step.Has(report.CertExpired) && !q.renewed[step.Mesh]
-}
-
-// mayTry admits one canary for a target, and never more canaries than failures are left to spend.
-func (q *Queue) mayTry(step *Step, f front) bool {
-	if !q.unproved(step) {
-		return true
-	}
-	canaries := 0
-	for _, other := range q.flying {
-		if q.unproved(other) {
-			if other.Target.Same(step.Target) {
-				return false
-			}
-			canaries++
-		}
-	}
-	return canaries+len(q.failures) < q.settings.MaxFailures && !q.hasBetterCanary(step, f)
-}
-
-// hasBetterCanary keeps urgency, which sorts a step first, from making a poor canary of it.
-func (q *Queue) hasBetterCanary(step *Step, f front) bool {
-	if !step.Urgent || step.Standing == Heal || step.Expect.ControlPlane {
-		return false
-	}
-	return slices.ContainsFunc(q.pending, func(other *Step) bool {
-		better := step.Exposed() && !other.Exposed() || step.Exposed() == other.Exposed() && other.Wave < step.Wave
-		return better && other.Target.Same(step.Target) && q.unproved(other) && f.admits(other) && q.free(other)
-	})
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/remesh-dev/remesh/internal/fleet"
 	"github.com/remesh-dev/remesh/internal/ledger"
 	"github.com/remesh-dev/remesh/internal/report"
+	"github.com/remesh-dev/remesh/internal/rollout"
 )
 
 // Standing is what has become of a workload's earlier attempt.
@@ -37,18 +38,32 @@ func (p *Planner) standing(s *Step, now time.Time) (*ledger.Entry, Standing) {
 	}
 	// While the mesh is in doubt its target is unknown, not changed.
 	changed := s.Doubt == nil && !entry.Attempt.Target.Same(s.Target)
-	well := w.Healthy() && !w.Rolling()
-	if entry.Failure == nil {
-		switch broken := w.Unready(); {
-		case !landed(entry, w):
-			return nil, Clear
-		case changed && broken != nil && broken.Trouble.Fatal && len(s.Reasons) > 0:
-			return entry, Heal
-		}
-		return entry, InFlight
+	if entry.Failure != nil {
+		return failedStanding(s, entry, changed)
 	}
-	switch {
-	case optOut(s.Namespace, w) != "", len(s.Reasons) == 0 && (well || changed), changed && well:
+	switch broken := w.Unready(); {
+	case !landed(entry, w):
+		return nil, Clear
+	case changed && broken != nil && broken.Trouble.Fatal && len(s.Reasons) > 0:
+		return entry, Heal
+	}
+	return entry, InFlight
+}
+
+func failedStanding(s *Step, entry *ledger.Entry, changed bool) (*ledger.Entry, Standing) {
+	w, attempt := s.Workload, entry.Attempt
+	fresh := func(p *fleet.Pod) bool { return rollout.Fresh(attempt, p) }
+	lingering := func(p *fleet.Pod) bool { return p.Terminating && !fresh(p) }
+	well := w.Healthy() && !w.Rolling() && !slices.ContainsFunc(w.Pods, lingering)
+	stalled := entry.Failure.Cause == report.Crash || entry.Failure.Cause == report.Timeout
+	broken := !well && (stalled || slices.ContainsFunc(w.Live(), func(p *fleet.Pod) bool { return fresh(p) && !p.Ready }))
+	// A proxy's settings are no part of the target, so taking one back shows only in the pods that got it.
+	takenBack := stalled && s.Has(report.ProxyConfig) && slices.Contains(attempt.Reasons, report.ProxyConfig) && slices.ContainsFunc(s.Stale, fresh)
+	// Nothing carries on with evictions after a replacement that was only slow has come up.
+	cameUp := stalled && well && attempt.Method == ledger.Evict &&
+		slices.ContainsFunc(w.Live(), func(p *fleet.Pod) bool { return fresh(p) && !slices.Contains(s.Stale, p) })
+	switch changed = changed || takenBack; {
+	case optOut(s.Namespace, w) != "", len(s.Reasons) == 0 && (well || changed), changed && !broken, cameUp:
 		return nil, Clear
 	case changed:
 		return entry, Heal
@@ -56,6 +71,13 @@ func (p *Planner) standing(s *Step, now time.Time) (*ledger.Entry, Standing) {
 		return entry, Retry
 	}
 	return entry, Failing
+}
+
+// doomed reports whether a restart in flight has failed already. It has to count from the start of a pass,
+// or new ones would begin before its flight could say so.
+func (p *Planner) doomed(s *Step, now time.Time) bool {
+	tracker := rollout.Tracker{Attempt: s.Entry.Attempt, Timeout: p.Settings.RolloutTimeout}
+	return s.Target.Same(s.Entry.Attempt.Target) && tracker.Judge(s.Workload, s.Finding, false, now).Failure != nil
 }
 
 // landed reports whether the entry's patch reached the workload. The entry is written first.

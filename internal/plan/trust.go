@@ -1,11 +1,13 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/remesh-dev/remesh/internal/fleet"
 	"github.com/remesh-dev/remesh/internal/mesh"
+	"github.com/remesh-dev/remesh/internal/mesh/istio"
 	"github.com/remesh-dev/remesh/internal/trust"
 )
 
@@ -49,8 +51,8 @@ func (p *Planner) holders(snapshot *fleet.Snapshot, name fleet.Mesh, certificate
 	return holders
 }
 
-// Retirable names the mesh's revisions that no pod runs and no workload would get. Only a pass over the
-// whole cluster can tell.
+// Retirable names the mesh's revisions that no pod runs, no new pod would get and no tag names. Only a pass
+// over the whole cluster can tell.
 func (p *Planner) Retirable(m mesh.Mesh, snapshot *fleet.Snapshot) (revisions []string) {
 	installs := m.Installs()
 	if !snapshot.Whole || p.Settings.Scope.Narrowed() || len(installs) < 2 {
@@ -65,13 +67,20 @@ func (p *Planner) Retirable(m mesh.Mesh, snapshot *fleet.Snapshot) (revisions []
 		}
 	}
 	note(snapshot.Strays)
+	for _, ns := range snapshot.Namespaces {
+		used[m.Expect(ns, &fleet.Template{}).Revision] = true
+	}
 	for _, w := range snapshot.Workloads {
 		if note(w.Pods); snapshot.Namespaces[w.Namespace] != nil {
 			used[m.Expect(snapshot.Namespaces[w.Namespace], &w.Template).Revision] = true
 		}
+		// ztunnel, waypoints and Gateway API gateways are not injected, and need their istiod all the same.
+		if t := &w.Template; t.Container(fleet.ProxyName(m.Name())) != nil && !slices.ContainsFunc(w.Pods, func(pod *fleet.Pod) bool { return pod.Proxy != nil }) {
+			used[cmp.Or(t.Annotations[istio.RevisionLabel], t.Labels[istio.RevisionLabel], "default")] = true
+		}
 	}
 	for _, install := range installs {
-		if !used[install.Revision] {
+		if !used[install.Revision] && len(install.Tags) == 0 {
 			revisions = append(revisions, install.Revision)
 		}
 	}

@@ -80,7 +80,7 @@ type view struct {
 func (t *Tracker) view(w *fleet.Workload, f mesh.Finding, superseded bool) view {
 	v := view{Workload: w, finding: f}
 	for _, p := range w.Pods {
-		fresh, stale := t.isFresh(p), slices.Contains(f.Stale, p)
+		fresh, stale := Fresh(t.Attempt, p), slices.Contains(f.Stale, p)
 		switch {
 		case p.Terminating || t.evicted != nil && p.UID == t.evicted.UID:
 			if !fresh {
@@ -97,13 +97,13 @@ func (t *Tracker) view(w *fleet.Workload, f mesh.Finding, superseded bool) view 
 	return v
 }
 
-// isFresh goes by the stamp where pods carry one. Other attempts begin on a whole second, since that is
-// all that a pod's age shows.
-func (t *Tracker) isFresh(p *fleet.Pod) bool {
-	if t.Attempt.Method == ledger.Restamp {
-		return p.Stamp == t.Attempt.Stamp() || p.Created.After(t.Attempt.At.Add(clockSlack))
+// Fresh reports whether a pod was made since the attempt. It goes by the stamp where pods carry one. Other
+// attempts begin on a whole second, since that is all that a pod's age shows.
+func Fresh(a ledger.Attempt, p *fleet.Pod) bool {
+	if a.Method == ledger.Restamp {
+		return p.Stamp == a.Stamp() || p.Created.After(a.At.Add(clockSlack))
 	}
-	return !p.Created.Before(t.Attempt.At)
+	return !p.Created.Before(a.At)
 }
 
 // clockSlack is how far our clock may trail the API server's without our knowing.
@@ -145,8 +145,8 @@ func (t *Tracker) victim(v view) (*fleet.Pod, time.Time) {
 	broken := slices.IndexFunc(v.due, unready)
 	switch {
 	case t.Attempt.Method != ledger.Evict:
-		// A StatefulSet waits for its unready pod to become Ready, and does not replace it.
-		if t.Attempt.Mend && v.Kind == fleet.StatefulSet && broken >= 0 {
+		// A StatefulSet and Argo's restarter wait for an unready pod to become Ready, and do not replace it.
+		if t.Attempt.Mend && (v.Kind == fleet.StatefulSet || v.Kind == fleet.Rollout) && broken >= 0 {
 			return v.due[broken], at
 		}
 	case broken >= 0 && t.Attempt.Mend:

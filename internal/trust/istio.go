@@ -1,6 +1,7 @@
 package trust
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -16,7 +17,14 @@ func AssessIstio(s Situation) Verdict {
 		return v
 	}
 	v.Memory = s.Memory.sawBundle(s.Bundle.KeysID(), s.Bundle, istioChange(s), s.Now)
-	old := func(h Holder) bool { return h.Missed(v.Memory.Changed, s.LeafLifetime, s.Now) }
+	switch m := &v.Memory; {
+	case s.Announced && m.Changed.IsZero():
+		m.Changed, m.Edited = m.Edited, time.Time{}
+	case s.Memory.Bundle == "" && m.Changed.IsZero() && len(s.Bundle.Roots) > 1 && s.Modified.After(s.Created):
+		m.Edited = s.Modified
+	}
+	// A suspicion restarts nothing, but it does keep the verdict from saying safe.
+	old := func(h Holder) bool { return h.Missed(cmp.Or(v.Memory.Changed, v.Memory.Edited), s.LeafLifetime, s.Now) }
 	for _, h := range s.Holders {
 		if old(h) {
 			t.PodsOnOldBundle++
@@ -25,6 +33,9 @@ func AssessIstio(s Situation) Verdict {
 	t.InTheWay = limit(workloads(s.Holders, old))
 	t.SafeToSwitchIssuer = s.Whole && !s.Narrowed && t.PodsOnOldBundle == 0 && !slices.ContainsFunc(s.Holders, unchecked)
 	switch {
+	case t.PodsOnOldBundle > 0 && v.Memory.Changed.IsZero():
+		t.Stage = "the roots were edited before the first pass: " + words.Count(t.PodsOnOldBundle, "pod") + " may not have them"
+		t.NextStep = "Send a trust-anchor-rotated event to restart those, or wait until they have renewed."
 	case t.PodsOnOldBundle > 0:
 		t.Stage, t.NextStep = "the roots changed: "+words.Count(t.PodsOnOldBundle, "pod")+" still to get them", runAPass
 	case len(s.Bundle.Roots) == 1:

@@ -20,7 +20,13 @@ func AssessLinkerd(s Situation) Verdict {
 	v := Verdict{Report: newReport(s), Warnings: anchorWarnings(s), IssuerRoot: r.root.Key, Rotated: r.rotatedIssuers()}
 	r.Memory = r.remember()
 	v.Hold, v.Down = r.safety()
-	v.NeedsWhole = !s.Whole && r.inMotion()
+	inferred := s.Issuer == nil && r.issuer != nil
+	// The newest leaf of a few namespaces may be from an issuer that was replaced long ago.
+	v.NeedsWhole = !s.Whole && (r.inMotion() || inferred && v.Hold != nil)
+	if v.Guessed = inferred && len(s.Bundle.Roots) > 1; v.Guessed {
+		v.Warnings = append(v.Warnings, "Linkerd's issuer is inferred from the proxies' certificates, so a switch shows only once one is issued; "+
+			"ISSUER_SECRET=true sees it before the first restart")
+	}
 	if v.Hold == nil && v.NeedsWhole {
 		v.Hold, v.Down = r.holdNarrow(), false
 	}
@@ -72,7 +78,8 @@ func (r *rotation) remember() Memory {
 		return m
 	}
 	var changed time.Time
-	if m.Bundle != "" || r.Announced && r.Modified.After(r.Created) || slices.ContainsFunc(r.Holders, r.otherAnchors) {
+	// With nothing on record, an edited bundle of several roots is a rotation that began before the first pass.
+	if edited := r.Modified.After(r.Created); m.Bundle != "" || edited && (r.Announced || len(r.Bundle.Roots) > 1) || slices.ContainsFunc(r.Holders, r.otherAnchors) {
 		changed = changeTime(r.Modified, m.Seen, r.Now)
 	}
 	m = m.sawBundle(r.Bundle.ID, r.Bundle, changed, r.Now)

@@ -10,6 +10,9 @@ type Memory struct {
 	// Bundle identifies the set of roots last seen, and Changed is when it replaced another.
 	Bundle  string    `json:"bundle,omitempty"`
 	Changed time.Time `json:"changed,omitzero"`
+	// Edited dates a set of several roots that the first pass found already in place. It becomes Changed when
+	// an event confirms that it was a rotation.
+	Edited time.Time `json:"edited,omitzero"`
 	// Seen is when a pass first saw this set.
 	Seen time.Time `json:"seen,omitzero"`
 	// FirstSeen has the same for each root in the set, by fingerprint.
@@ -31,7 +34,7 @@ type Memory struct {
 // zero if nothing says that it replaced another.
 func (m Memory) sawBundle(id string, b *Bundle, changed, now time.Time) Memory {
 	if m.Bundle != id {
-		m.Bundle, m.Changed, m.Seen = id, changed, now
+		m.Bundle, m.Changed, m.Edited, m.Seen = id, changed, time.Time{}, now
 	}
 	seen := make(map[string]time.Time, len(b.Roots))
 	for _, root := range b.Roots {

@@ -43,6 +43,9 @@ func (r *rotation) holdBroken() *report.Hold {
 	}
 	name := r.issuer.Chain[0].Subject.CommonName
 	switch {
+	case r.Now.After(r.issuer.Expires()) && r.Issuer == nil:
+		return unsafe(fmt.Sprintf("the issuer %s, as the newest certificate probed shows it, expired on %s", name, date(r.issuer.Expires())),
+			"Renew the issuer, then restart linkerd-identity or set ISSUER_SECRET=true, so that remesh sees the new one.")
 	case r.Now.After(r.issuer.Expires()):
 		return unsafe(fmt.Sprintf("the issuer %s expired on %s", name, date(r.issuer.Expires())),
 			"Renew the issuer, with a certificate signed by a root in "+r.Source+".")
@@ -105,13 +108,15 @@ func (r *rotation) holdDistrust() *report.Hold {
 // holdUnchecked waits until every leaf that the dropped root could be above has run out.
 func (r *rotation) holdUnchecked() *report.Hold {
 	var lost Root
-	owners := workloads(r.Holders, func(h Holder) bool {
-		root, ok := r.dropped(h)
-		if !ok || h.Leaf != nil || h.Started.IsZero() {
-			return false
+	for _, h := range r.Holders {
+		if root, ok := r.dropped(h); ok {
+			lost = root
 		}
-		lost = root
-		return true
+	}
+	owners := workloads(r.Holders, func(h Holder) bool {
+		_, trustsLost := r.dropped(h)
+		// The control plane does not show its anchors, and has the old ones if it predates the change.
+		return unchecked(h) && (trustsLost || lost.Cert != nil && h.Anchors == nil && r.onOldBundle(h))
 	})
 	since := r.Memory.IssuerSeen
 	if r.root.Cert == nil {

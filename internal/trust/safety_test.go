@@ -35,29 +35,32 @@ func TestTheFirstRuleThatMatchesDecides(t *testing.T) {
 	underA, underB := issuerUnder(rootA), issuerUnder(rootB)
 	expired := pki.NewRoot(pki.Expired())
 	job, spent := pod(a, underA), pod(ab, underA)
+	identity := pod(nil, nil)
+	identity.ControlPlane = true
 	job.Restartable, spent.Leaf.Expires = false, time.Now().Add(-time.Minute)
 
 	for name, c := range map[string]struct {
 		trust.Situation
 		want string
 	}{
-		"1: an unreadable bundle":            {situation(trust.ParseBundle("x"), underA, pod(a, underA)), "cannot be used"},
-		"1: no valid root":                   {situation(bundle(expired), nil), "none of its roots"},
-		"1: an expired issuer":               {situation(a, issuerUnder(rootA, pki.Expired()), pod(a, underA)), "expired on"},
-		"1: R is unknown to everyone":        {situation(a, underB, pod(a, underA)), "no root in"},
-		"1: R was dropped":                   {situation(b, underA, pod(ab, underA)), "not among the valid roots"},
-		"2: the old root is gone":            {situation(b, underB, pod(a, underA)), "down"},
-		"2: the old root has expired":        {situation(bundle(expired, rootB), underB, pod(bundle(expired), nil)), "down"},
-		"3: one workload trusts R already":   {situation(b, underB, pod(a, underA), pod(b, underB)), "certificates depend on it"},
-		"3: a leaf is under a dropped root":  {situation(b, underB, pod(ab, underA)), "certificates depend on it"},
-		"3: a restartable pod distrusts R":   {situation(ab, underB, pod(a, underA)), "is not trusted by shop/web"},
-		"4: a dropped root, unchecked":       {situation(b, underB, pod(ab, nil)), "could not be checked"},
-		"4: the same with an unknown issuer": {situation(b, nil, pod(ab, nil)), "could not be checked"},
-		"5: only a Job distrusts R":          {situation(ab, underB, job, pod(ab, underA)), "go"},
-		"5: the dependent leaf has expired":  {situation(b, underB, spent), "go"},
-		"5: an added root, unknown issuer":   {situation(ab, nil, pod(a, nil)), "go"},
-		"5: a root re-issued with its key":   {situation(bundle(rootA.Reissue()), underA, pod(a, nil)), "go"},
-		"5: the last step, checked":          {situation(b, underB, pod(ab, underB)), "go"},
+		"1: an unreadable bundle":             {situation(trust.ParseBundle("x"), underA, pod(a, underA)), "cannot be used"},
+		"1: no valid root":                    {situation(bundle(expired), nil), "none of its roots"},
+		"1: an expired issuer":                {situation(a, issuerUnder(rootA, pki.Expired()), pod(a, underA)), "expired on"},
+		"1: R is unknown to everyone":         {situation(a, underB, pod(a, underA)), "no root in"},
+		"1: R was dropped":                    {situation(b, underA, pod(ab, underA)), "not among the valid roots"},
+		"2: the old root is gone":             {situation(b, underB, pod(a, underA)), "down"},
+		"2: the old root has expired":         {situation(bundle(expired, rootB), underB, pod(bundle(expired), nil)), "down"},
+		"3: one workload trusts R already":    {situation(b, underB, pod(a, underA), pod(b, underB)), "certificates depend on it"},
+		"3: a leaf is under a dropped root":   {situation(b, underB, pod(ab, underA)), "certificates depend on it"},
+		"3: a restartable pod distrusts R":    {situation(ab, underB, pod(a, underA)), "is not trusted by shop/web"},
+		"4: a dropped root, unchecked":        {situation(b, underB, pod(ab, nil)), "could not be checked"},
+		"4: the same with an unknown issuer":  {situation(b, nil, pod(ab, nil)), "could not be checked"},
+		"4: only the control plane unchecked": {situation(b, underB, pod(ab, underB), identity), "could not be checked"},
+		"5: only a Job distrusts R":           {situation(ab, underB, job, pod(ab, underA)), "go"},
+		"5: the dependent leaf has expired":   {situation(b, underB, spent), "go"},
+		"5: an added root, unknown issuer":    {situation(ab, nil, pod(a, nil)), "go"},
+		"5: a root re-issued with its key":    {situation(bundle(rootA.Reissue()), underA, pod(a, nil)), "go"},
+		"5: the last step, checked":           {situation(b, underB, pod(ab, underB)), "go"},
 	} {
 		v, got := trust.AssessLinkerd(c.Situation), "go"
 		if v.Down {
@@ -136,5 +139,12 @@ func TestAnIstioProxyMissedAChangeUntilItStartsOrRenews(t *testing.T) {
 		if got := c.Missed(changed, 24*time.Hour, c.now); got != c.want {
 			t.Errorf("%s: missed is %t", name, got)
 		}
+	}
+}
+
+func TestANarrowLookDoesNotCondemnAnIssuerByAnOldLeaf(t *testing.T) {
+	s := situation(bundle(rootA), nil, pod(bundle(rootA), issuerUnder(rootA, pki.Expired())))
+	if s.Whole = false; !trust.AssessLinkerd(s).NeedsWhole {
+		t.Error("the newest leaf of one namespace is taken for the mesh's")
 	}
 }

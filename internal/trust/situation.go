@@ -61,6 +61,17 @@ type Verdict struct {
 	Rotated map[*Issuer]bool
 	// IssuerRoot is the Key of the current issuer's root, if that is known.
 	IssuerRoot string
+	// Guessed is set when the issuer was taken from a leaf, and may since have moved to another root of the bundle.
+	Guessed bool
+}
+
+// Belies reports whether a leaf that was issued just now is under another root than the verdict assumes.
+func (v Verdict) Belies(leaf *Leaf, bundle *Bundle) bool {
+	if leaf == nil || leaf.Issuer == nil {
+		return false
+	}
+	root, _ := NewRoots(bundle).Above(leaf.Issuer)
+	return root.Key != v.IssuerRoot
 }
 
 // Predates reports whether the proxy started before the bundle changed. Pod times are whole seconds.
@@ -80,9 +91,9 @@ func newReport(s Situation) report.Trust {
 		r.EarliestExpiry = earlier(r.EarliestExpiry, root.Cert.NotAfter)
 	}
 	for _, h := range s.Holders {
-		if h.Leaf == nil {
+		if unchecked(h) {
 			r.PodsUnchecked++
-		} else {
+		} else if h.Leaf != nil {
 			r.EarliestLeafExpiry = earlier(r.EarliestLeafExpiry, h.Leaf.Expires)
 		}
 	}
@@ -128,4 +139,5 @@ func workloads(holders []Holder, match func(Holder) bool) []string {
 	return slices.Sorted(maps.Keys(names))
 }
 
-func unchecked(h Holder) bool { return h.Leaf == nil }
+// unchecked leaves out a proxy that is not running: it holds no certificate, and will start with a new one.
+func unchecked(h Holder) bool { return h.Leaf == nil && !h.Started.IsZero() }

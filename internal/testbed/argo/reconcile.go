@@ -127,11 +127,12 @@ func (c *Controller) restartNext(ctx context.Context, r *Rollout, sets []appsv1.
 		if kube.Ready(pod) {
 			missing--
 		}
-		if pod.CreationTimestamp.Before(r.Spec.RestartAt) && (next == nil || !kube.Ready(pod)) {
+		if pod.CreationTimestamp.Before(r.Spec.RestartAt) {
 			next = pod
 		}
 	}
-	if next == nil || missing > 0 && kube.Ready(next) {
+	// Like Argo, it restarts nothing while a pod is missing or unready, not even that pod.
+	if next == nil || missing > 0 {
 		return next == nil && missing <= 0, nil
 	}
 	err = c.client.CoreV1().Pods(r.Namespace).EvictV1(ctx, &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: next.Name}})

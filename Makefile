@@ -49,4 +49,4 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 DIST_ENV ?= CGO_ENABLED=0 GOFLAGS=-trimpath
 
 dist: ## Build the release into dist/: archives, the Helm chart and checksums
-	$(DIST_ENV) go run ./internal/dist -out '$(DIST)' -platforms '$(PLATFORMS)'
+	go run ./internal/dist -env '$(DIST_ENV)' -out '$(DIST)' -platforms '$(PLATFORMS)'

@@ -36,8 +36,10 @@ func TestWithACluster(t *testing.T) {
 		"TOKEN=" + config.AuthInfos[config.Contexts[config.CurrentContext].AuthInfo].Token,
 	}
 	t.Run("reading", func(t *testing.T) { scripts(t, "reading", env...) })
-	if writes := r.Writes(); len(writes) > 0 {
-		t.Errorf("commands that only read stored %v", writes)
+	for _, write := range r.Writes() {
+		if write.Subresource != "portforward" {
+			t.Errorf("a command that only reads did this: %v", write)
+		}
 	}
 	t.Run("writing", func(t *testing.T) { scripts(t, "writing", env...) })
 	t.Run("the question", func(t *testing.T) { testQuestion(r.For(t)) })

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,8 +23,10 @@ const checksumFile = "checksums.txt"
 func main() {
 	out := flag.String("out", "dist", "directory to write to")
 	platforms := flag.String("platforms", "", "os/arch pairs to build for")
+	env := flag.String("env", "", "NAME=value pairs for go build, split by blanks")
 	flag.Parse()
-	if err := run(*out, words.Split(*platforms)); err != nil {
+	r := &release{dir: *out, env: strings.Fields(*env)}
+	if err := r.build(words.Split(*platforms)); err != nil {
 		fmt.Fprintln(os.Stderr, "dist:", err)
 		os.Exit(1)
 	}
@@ -32,6 +35,7 @@ func main() {
 // release gathers the files that are published.
 type release struct {
 	dir string
+	env []string
 	// version has no leading v. It is the one that the binaries themselves report.
 	version string
 	// date is the commit's, so that one commit always gives the same bytes.
@@ -39,7 +43,7 @@ type release struct {
 	checksums strings.Builder
 }
 
-func run(dir string, platforms []string) error {
+func (r *release) build(platforms []string) error {
 	if len(platforms) == 0 {
 		return errors.New("no platform is named; write them like PLATFORMS='linux/amd64 darwin/arm64'")
 	}
@@ -48,10 +52,9 @@ func run(dir string, platforms []string) error {
 		return err
 	}
 	defer os.RemoveAll(work)
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+	if err := os.MkdirAll(r.dir, 0o755); err != nil {
 		return err
 	}
-	r := &release{dir: dir}
 	for _, platform := range platforms {
 		if err := r.addPlatform(platform, filepath.Join(work, "remesh")); err != nil {
 			return fmt.Errorf("%s: %w", platform, err)
@@ -60,7 +63,7 @@ func run(dir string, platforms []string) error {
 	if err := r.addChart(); err != nil {
 		return fmt.Errorf("package the chart: %w", err)
 	}
-	return os.WriteFile(filepath.Join(dir, checksumFile), []byte(r.checksums.String()), 0o644)
+	return os.WriteFile(filepath.Join(r.dir, checksumFile), []byte(r.checksums.String()), 0o644)
 }
 
 func (r *release) addPlatform(platform, binary string) error {
@@ -69,7 +72,7 @@ func (r *release) addPlatform(platform, binary string) error {
 		return errors.New("this is not a platform; write it like linux/amd64")
 	}
 	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, "./cmd/remesh")
-	build.Env, build.Stdout, build.Stderr = append(os.Environ(), "GOOS="+system, "GOARCH="+arch), os.Stdout, os.Stderr
+	build.Env, build.Stdout, build.Stderr = slices.Concat(os.Environ(), r.env, []string{"GOOS=" + system, "GOARCH=" + arch}), os.Stdout, os.Stderr
 	if err := build.Run(); err != nil {
 		return fmt.Errorf("go build: %w", err)
 	}

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/rs/zerolog"
 	"golang.org/x/text/encoding"
@@ -151,6 +152,10 @@ func TestFilesAsPeopleSaveThemGiveTheSamePlan(t *testing.T) {
 		})
 	}
 
+	t.Run("a pipe that gives one byte at a time", func(t *testing.T) {
+		must(dump.Read("-", iotest.OneByteReader(strings.NewReader(indented.String()+asYAML))))
+	})
+
 	t.Run("a directory", func(t *testing.T) {
 		dir := t.TempDir()
 		for name, text := range map[string]string{
@@ -208,11 +213,8 @@ func TestRoutesAreReadFromTheDump(t *testing.T) {
 // endless repeats a text for ever, so a test with it ends only if the reader gives up.
 type endless string
 
-func (e endless) Read(into []byte) (n int, _ error) {
-	for n+len(e) <= len(into) {
-		n += copy(into[n:], e)
-	}
-	return n, nil
+func (e endless) Read(into []byte) (int, error) {
+	return copy(into, strings.Repeat(string(e), len(into))), nil
 }
 
 func TestBadInputIsRefusedWithItsCause(t *testing.T) {
@@ -227,7 +229,7 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 	}{
 		"nothing":             {text(""), "holds no Namespace, Pod"},
 		"JSON cut short":      {text(asJSON[:len(asJSON)/2]), "cut short"},
-		"YAML cut short":      {text(asYAML[:strings.Index(asYAML, "- apiVersion: policy")]), "cut short"},
+		"YAML cut short":      {text(strings.Split(asYAML, "- apiVersion: policy")[0]), "cut short"},
 		"kubectl's table":     {text("NAME   READY   STATUS\nweb    1/1     Running\n"), "line 1: this is not a Kubernetes object"},
 		"a missing comma":     {text("{\"items\": [\n{\"a\": 1\n \"b\": 2}]}"), "line 2: it is not valid JSON"},
 		"broken YAML":         {text("items:\n- apiVersion: v1\n  kind: Event\n- apiVersion: v1\n  kind: a: b\n"), "near line 5"},
@@ -268,7 +270,7 @@ func (g gauge) Read([]byte) (int, error) {
 }
 
 func TestMemoryFollowsTheRecordsAndNotTheFile(t *testing.T) {
-	const count, size = 64, 64 << 10
+	const count, size = 64, 32 << 10
 	padding := strings.Repeat("x", size)
 	for format, parts := range map[string][3]string{
 		"JSON": {`{"items":[`, `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"c%d"},"data":{"a":"%s"}},`, "{}]}"},

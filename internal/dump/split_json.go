@@ -81,57 +81,68 @@ func (s *splitter) sequence(end byte, member func() error) error {
 	}
 }
 
-// peek skips white space, and returns the next byte without taking it.
-func (s *splitter) peek() (byte, error) {
-	for range maxObject {
-		b, err := s.in.ReadByte()
-		if err != nil {
+// take consumes input until find has found its place in a chunk, and returns the next byte without taking it.
+// find returns how much of the chunk comes before that place, which is all of it to go on.
+func (s *splitter) take(find func(chunk []byte) (int, error)) (byte, error) {
+	for taken := 0; taken <= maxObject; {
+		if _, err := s.in.Peek(1); err != nil {
 			return 0, err
 		}
-		if !isSpace(b) {
-			return b, s.in.UnreadByte()
+		chunk, _ := s.in.Peek(s.in.Buffered())
+		n, err := find(chunk)
+		s.line, taken = s.line+bytes.Count(chunk[:n], []byte("\n")), taken+n
+		if _, _ = s.in.Discard(n); err != nil {
+			return 0, err
 		}
-		if b == '\n' {
-			s.line++
+		if n < len(chunk) && taken <= maxObject {
+			return chunk[n], nil
 		}
 	}
 	return 0, errObjectSize
 }
 
-func isSpace(b byte) bool { return b == ' ' || b == '\n' || b == '\r' || b == '\t' }
+// peek skips white space, and returns the next byte without taking it.
+func (s *splitter) peek() (byte, error) {
+	return s.take(func(chunk []byte) (int, error) { return len(chunk) - len(bytes.TrimLeft(chunk, " \t\r\n")), nil })
+}
 
 // value returns the text up to the stop, or to the bracket that closes what it stands in. It finds the
 // end only; whether the text is valid is for the decoder to say.
-func (s *splitter) value(stop byte) ([]byte, error) {
-	var text []byte
-	var quoted, escaped, blank bool
-	depth := 0
-	for range maxObject {
-		b, err := s.in.ReadByte()
-		if err != nil {
-			return nil, err
-		}
-		if b == '\n' {
-			s.line++
-		}
+func (s *splitter) value(stop byte) (text []byte, err error) {
+	var n nesting
+	_, err = s.take(func(chunk []byte) (int, error) {
+		end, err := n.end(chunk, stop)
+		text = append(text, chunk[:end]...)
+		return end, err
+	})
+	return text, err
+}
+
+// nesting is where a scan stands within a value, from one chunk to the next.
+type nesting struct {
+	depth           int
+	quoted, escaped bool
+}
+
+// end returns where in the chunk the value ends, or the chunk's length if it goes on.
+func (n *nesting) end(chunk []byte, stop byte) (int, error) {
+	depth, quoted, escaped := n.depth, n.quoted, n.escaped
+	for i, b := range chunk {
 		switch {
 		case quoted:
 			quoted, escaped = escaped || b != '"', !escaped && b == '\\'
-		case isSpace(b) && blank:
-			// Indentation is most of what kubectl writes.
-			continue
 		case depth == 0 && (b == stop || b == '}' || b == ']'):
-			return text, s.in.UnreadByte()
+			return i, nil
 		case b == '"':
 			quoted = true
 		case b == '{', b == '[':
 			if depth++; depth > maxDepth {
-				return nil, errDepth
+				return i, errDepth
 			}
 		case b == '}', b == ']':
 			depth--
 		}
-		text, blank = append(text, b), isSpace(b)
 	}
-	return nil, errObjectSize
+	*n = nesting{depth: depth, quoted: quoted, escaped: escaped}
+	return len(chunk), nil
 }

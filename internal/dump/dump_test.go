@@ -153,7 +153,9 @@ func TestFilesAsPeopleSaveThemGiveTheSamePlan(t *testing.T) {
 	}
 
 	t.Run("a pipe that gives one byte at a time", func(t *testing.T) {
-		must(dump.Read("-", iotest.OneByteReader(strings.NewReader(indented.String()+asYAML))))
+		if _, err := dump.Read("-", iotest.OneByteReader(strings.NewReader(indented.String()+asYAML))); err != nil {
+			t.Error(err)
+		}
 	})
 
 	t.Run("a directory", func(t *testing.T) {

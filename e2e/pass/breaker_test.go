@@ -227,3 +227,18 @@ func TestABadProxySettingHasACanaryAndTakingItBackHeals(t *testing.T) {
 	s.Expect(s.Run(), converged, "web-00 restarted")
 	s.ExpectPatched("web-00", "web-00")
 }
+
+func TestDryRunsThatKeepBeingWrongDoNotFeedMoreWorkloadsToTheInjector(t *testing.T) {
+	names := numbered("web", 3)
+	s := newShop(t, names...)
+	s.upgrade()
+	s.mesh.InjectDryRunsOnly(true)
+	s.Env = append(s.Env, "REMESH_MAX_FAILURES=1")
+
+	for _, result := range []string{"failed still-stale", "failed still-stale", "blocked no-effect"} {
+		s.Expect(s.Run(), failed, append(with("deferred halted", names[1:]...), "web-00 "+result)...)
+		s.Settle()
+	}
+	s.ExpectPatched("web-00", "web-00")
+	s.expectProxies(oldProxy, names[1:]...)
+}

@@ -59,6 +59,8 @@ type Attempt struct {
 	Method  Method          `json:"method"`
 	// Mend is set when unready pods were part of the reason, and may be evicted to let the rollout on.
 	Mend bool `json:"mend,omitempty"`
+	// Again is set when a dry run vouched for repeating an attempt that ended still-stale.
+	Again bool `json:"again,omitempty"`
 	// Earlier holds the times of the attempts in the day before this one.
 	Earlier []time.Time `json:"earlier,omitempty"`
 }

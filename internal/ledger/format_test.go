@@ -14,7 +14,7 @@ import (
 // Clusters hold these as releases wrote them. They must open whole for good, so they are never edited.
 const (
 	attemptV1 = `{"v":1,"at":"2027-01-01T10:00:00.5Z","passId":"p","target":{"mesh":"istio","version":"1.29.6","revision":"canary","anchors":"aa","issuerRoot":"bb"},` +
-		`"reasons":["proxy-outdated"],"from":"1.29.5","method":"rollout","mend":true,"earlier":["2026-12-31T11:00:00Z"]}`
+		`"reasons":["proxy-outdated"],"from":"1.29.5","method":"rollout","mend":true,"again":true,"earlier":["2026-12-31T11:00:00Z"]}`
 	stateV1 = `{"v":1,"attempts":[{"workload":{"namespace":"shop","kind":"Deployment","name":"web"},"uid":"u","attempt":` + attemptV1 + `,` +
 		`"failure":{"cause":"crash","detail":"d","nextStep":"n","cleared":true}}],"verified":[{"mesh":"linkerd","version":"v"}],` +
 		`"forces":[{"source":"s","id":"i","at":"2027-01-01T09:00:00Z","seen":"2027-01-01T09:30:00Z","scope":{"namespaces":["s*"],"within":["shop"],` +

@@ -150,6 +150,9 @@ func (s *State) Verify(t Target) {
 	}
 }
 
+// Doubt sends the target back to its canary.
+func (s *State) Doubt(t Target) { s.Canaries = slices.DeleteFunc(s.Canaries, t.Same) }
+
 // AddForce notes a forcing event. One that comes again keeps its first time, and so restarts nothing twice.
 func (s *State) AddForce(f Force) {
 	s.Forces = slices.DeleteFunc(s.Forces, func(old Force) bool { return f.Seen.Sub(old.Seen) > ForceLifetime })

@@ -152,6 +152,7 @@ func (f *flight) begin(ctx context.Context, step *plan.Step) error {
 		return nil
 	}
 	entry := ledger.Entry{Workload: w.Ref, UID: w.UID, Attempt: step.Attempt(f.id, now)}
+	entry.Attempt.Again = step.Repeats() && f.trial != nil
 	err := f.book.write(ctx, func(state *ledger.State) error {
 		if state.Paused != "" {
 			f.landing.hold = plan.PausedHold(state.Paused)

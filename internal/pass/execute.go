@@ -165,6 +165,9 @@ func (r *round) tell(row report.Workload, waiting string) {
 // announce tells of a landing, after its slot has been freed.
 func (r *round) announce(ctx context.Context, l landing) {
 	row := l.row.Held(l.hold)
+	if !l.begun && l.hold == nil {
+		row.Result = NotNeeded
+	}
 	if l.step.InScope {
 		r.tell(row, "")
 	}

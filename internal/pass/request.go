@@ -41,6 +41,9 @@ type Progress struct {
 	Done, Total int
 }
 
+// NotNeeded is the Result, in a Progress alone, of a workload that turned out to be current or gone.
+const NotNeeded report.Result = "not needed"
+
 // Fault is the kind of thing that kept a pass from running to its end.
 type Fault int
 

@@ -148,7 +148,12 @@ func (f *flight) fail(ctx context.Context, s sighting) error {
 	}
 	f.landing.hold, f.landing.final = &failure, true
 	entry := ledger.Entry{Workload: w.Ref, UID: w.UID, Attempt: f.tracker.Attempt, Failure: ledger.NewFailure(failure)}
-	f.book.later(func(state *ledger.State) { state.Put(entry) })
+	f.book.later(func(state *ledger.State) {
+		// A dry run may clear this failure, and must not thereby let a full batch go.
+		if state.Put(entry); failure.Cause == report.StillStale {
+			state.Doubt(entry.Attempt.Target)
+		}
+	})
 	if err := f.book.flush(ctx); err != nil && !errors.Is(err, context.Canceled) {
 		f.log.Warn().Err(err).Msg("failure not stored yet")
 	}

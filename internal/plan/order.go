@@ -18,7 +18,8 @@ func (s *Step) class() int {
 		return 0
 	case s.Expect.ControlPlane:
 		return 1
-	case s.Standing == Heal:
+	case s.Standing == Heal, s.Repeats():
+		// If a repeat goes wrong again, it harms no one new.
 		return 2
 	case s.Urgent:
 		return 3

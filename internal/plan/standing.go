@@ -101,7 +101,14 @@ func recovered(s *Step, now time.Time) *ledger.Entry {
 	return &ledger.Entry{Workload: w.Ref, UID: w.UID, Attempt: last}
 }
 
-// Provable reports whether a dry run that shows the cure would clear the step's failure.
+// Provable reports whether a dry run that shows the cure would clear the step's failure. After a repeat
+// that a dry run had vouched for, dry runs have been wrong about this workload, and a person has to look.
 func (s *Step) Provable() bool {
-	return s.Standing == Failing && s.Entry.Failure.Cause == report.StillStale && len(s.Reasons) > 0 && s.Doubt == nil && s.ShowsCure()
+	return s.Standing == Failing && s.Entry.Failure.Cause == report.StillStale && !s.Entry.Attempt.Again &&
+		len(s.Reasons) > 0 && s.Doubt == nil && s.ShowsCure()
+}
+
+// Repeats reports whether the step tries again what ended still-stale.
+func (s *Step) Repeats() bool {
+	return s.Standing == Retry && s.Entry.Failure.Cause == report.StillStale
 }

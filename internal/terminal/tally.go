@@ -57,9 +57,10 @@ func (t *tally) note(p pass.Progress, now time.Time) (line string, tone page.Ton
 		return fmt.Sprintf("%s: %s: %s", line, w.Cause, w.Detail), page.Bad
 	case w.Cause != "":
 		return fmt.Sprintf("%s: %s", line, w.Cause), page.Caution
-	case i < 0:
-		// It never had to be waited for, so it may have needed no restart after all.
+	case w.Result == pass.NotNeeded:
 		return "", page.Plain
+	case i < 0:
+		return line, page.Good
 	}
 	t.spent, t.timed = t.spent+took, t.timed+1
 	return fmt.Sprintf("%s in %s", line, took.Round(time.Second)), page.Good

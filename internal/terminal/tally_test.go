@@ -27,7 +27,7 @@ func TestTheTimeLeftFollowsTheRestartsSoFar(t *testing.T) {
 	if left := sum.left(10, start.Add(3*time.Minute)); left != 5*time.Minute {
 		t.Errorf("%s is left, want 5m", left)
 	}
-	if line := note("already-current", report.Restarted, 3*time.Minute); line != "" || len(sum.done) != 2 {
-		t.Errorf("a workload that was never waited for gives %q, and %d are done", line, len(sum.done))
+	if line := note("already-current", pass.NotNeeded, 3*time.Minute); line != "" || len(sum.done) != 2 {
+		t.Errorf("a workload that needed no restart gives %q, and %d are done", line, len(sum.done))
 	}
 }

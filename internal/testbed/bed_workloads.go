@@ -60,12 +60,6 @@ func (b *Bed) EditDeployment(namespace, name string, options ...Option) {
 	b.Must(kube.Update(b.t.Context(), b.Client.AppsV1().Deployments(namespace), name, func(o *appsv1.Deployment) { build(o, options) }))
 }
 
-// EditStatefulSet applies options to a StatefulSet.
-func (b *Bed) EditStatefulSet(namespace, name string, options ...Option) {
-	b.t.Helper()
-	b.Must(kube.Update(b.t.Context(), b.Client.AppsV1().StatefulSets(namespace), name, func(o *appsv1.StatefulSet) { build(o, options) }))
-}
-
 // EditDaemonSet applies options to a DaemonSet.
 func (b *Bed) EditDaemonSet(namespace, name string, options ...Option) {
 	b.t.Helper()

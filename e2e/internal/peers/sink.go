@@ -44,9 +44,6 @@ func NewSink(t testing.TB) *Sink {
 	return s
 }
 
-// Unread returns how many events Next has yet to return.
-func (s *Sink) Unread() int { return len(s.events) }
-
 // Next waits for the next event.
 func (s *Sink) Next(t testing.TB) (event.Event, report.Summary) {
 	t.Helper()

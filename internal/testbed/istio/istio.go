@@ -185,9 +185,3 @@ func (m *Mesh) Down(revisions ...string) {
 
 // Up undoes Down.
 func (m *Mesh) Up() { m.webhook.SetDown(nil) }
-
-// InjectDryRunsOnly makes real pods pass untouched while dry runs are still injected.
-func (m *Mesh) InjectDryRunsOnly(on bool) { m.webhook.InjectDryRunsOnly(on) }
-
-// OnAdmission calls hook at the start of each admission request; nil removes it.
-func (m *Mesh) OnAdmission(hook func(admission.Request)) { m.webhook.OnAdmission(hook) }

@@ -29,9 +29,14 @@ type message interface {
 	Unmarshal([]byte) error
 }
 
+// recyclable is a type of which one value can hold each item of a list in turn.
+type recyclable interface {
+	Recycle()
+}
+
 // readProtobufList decodes one item at a time. client-go's decoder would hold the whole page twice over.
 func readProtobufList[T any](r *bufio.Reader, each func(*T)) (meta metav1.ListMeta, err error) {
-	f := fields{reader: r}
+	f, item := fields{reader: r}, new(T)
 	remaining, err := f.openEnvelope()
 	for err == nil && remaining > 0 {
 		var number, size int
@@ -47,7 +52,11 @@ func readProtobufList[T any](r *bufio.Reader, each func(*T)) (meta metav1.ListMe
 		case listMeta:
 			err = meta.Unmarshal(f.buffer)
 		case listItem:
-			item := new(T)
+			if used, ok := any(item).(recyclable); ok {
+				used.Recycle()
+			} else {
+				item = new(T)
+			}
 			if m, ok := any(item).(message); !ok {
 				err = errors.New("the server sent protobuf unasked")
 			} else if err = m.Unmarshal(f.buffer); err == nil {

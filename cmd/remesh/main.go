@@ -20,7 +20,7 @@ func execute() int {
 	klog.SetLogger(logr.Discard())
 	if os.Getenv("GOGC") == "" {
 		// A pass waits on the API server, so collecting more often costs little time, and a pod's memory is what is scarce.
-		debug.SetGCPercent(50)
+		debug.SetGCPercent(35)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

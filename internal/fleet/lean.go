@@ -5,6 +5,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // LeanPod is a pod whose protobuf decoding skips the bulky parts that only a deep Reducer reads. They are
@@ -15,6 +16,19 @@ type LeanPod struct {
 
 // Unmarshal decodes the pod, and overwrites data as it goes.
 func (p *LeanPod) Unmarshal(data []byte) error { return p.Pod.Unmarshal(podCuts.apply(data)) }
+
+// Recycle empties the pod for the next one. It keeps the room of the lists and maps that no record holds on to.
+func (p *LeanPod) Recycle() {
+	clear(p.Labels)
+	clear(p.Annotations)
+	p.Pod = corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Labels: p.Labels, Annotations: p.Annotations, OwnerReferences: p.OwnerReferences[:0]},
+		Spec:       corev1.PodSpec{Volumes: p.Spec.Volumes[:0], InitContainers: p.Spec.InitContainers[:0], Containers: p.Spec.Containers[:0]},
+		Status: corev1.PodStatus{
+			Conditions: p.Status.Conditions[:0], InitContainerStatuses: p.Status.InitContainerStatuses[:0], ContainerStatuses: p.Status.ContainerStatuses[:0],
+		},
+	}
+}
 
 // Deep reports whether the Reducer needs pods whole.
 func (r *Reducer) Deep() bool { return r.deep }
@@ -41,7 +55,8 @@ var (
 		12: drop, 15: drop, // lifecycle, securityContext
 		13: drop, 20: drop, // termination message
 	}
-	statusCuts = cuts{
+	variableCuts = cuts{3: drop} // valueFrom
+	statusCuts   = cuts{
 		6: drop, 7: drop, 8: drop, // image, imageID, containerID
 		10: drop, 11: drop, 12: drop, // allocatedResources, resources, volumeMounts
 	}
@@ -56,7 +71,7 @@ func dropProxySetting(variable []byte) []byte {
 	if setting, ok := bytes.CutPrefix(name, []byte("LINKERD2_PROXY_")); ok && !bytes.HasPrefix(setting, []byte("IDENTITY_")) {
 		return nil
 	}
-	return variable
+	return variableCuts.apply(variable)
 }
 
 // apply moves what stays to the message's start. What it cannot parse stays too, for the decoder to refuse.

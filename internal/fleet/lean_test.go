@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"sync"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -34,11 +35,24 @@ func wireOf(t testing.TB, p *corev1.Pod) []byte {
 	return wire
 }
 
+var otherPod = sync.OnceValue(seededPod)
+
+// recycle passes another pod through. Nothing of it may show in a record made before or after.
+func recycle(t *testing.T, p *fleet.LeanPod) {
+	t.Helper()
+	p.Recycle()
+	if err := p.Unmarshal(wireOf(t, otherPod())); err != nil {
+		t.Fatal(err)
+	}
+	p.Recycle()
+}
+
 // expectSameRecord decodes the bytes both ways, and compares the records.
 func expectSameRecord(t *testing.T, wire []byte) {
 	t.Helper()
 	var full corev1.Pod
 	var lean fleet.LeanPod
+	recycle(t, &lean)
 	fullErr, leanErr := full.Unmarshal(wire), lean.Unmarshal(slices.Clone(wire))
 	if fullErr != nil {
 		// The damage may lie in a part that is skipped.
@@ -48,7 +62,9 @@ func expectSameRecord(t *testing.T, wire []byte) {
 		t.Fatalf("the lean decoder refuses a pod: %v", leanErr)
 	}
 	r := fleet.NewReducer(false)
-	if want, got := r.Pod(&full), r.Pod(&lean.Pod); !reflect.DeepEqual(got, want) {
+	got := r.Pod(&lean.Pod)
+	recycle(t, &lean)
+	if want := r.Pod(&full); !reflect.DeepEqual(got, want) {
 		t.Fatalf("pod %s reduces to\n%+v\nwant\n%+v", full.Name, got, want)
 	}
 }
@@ -120,10 +136,12 @@ func BenchmarkReadingAPod(b *testing.B) {
 	for _, name := range []string{"whole", "lean"} {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
+			p := new(fleet.LeanPod)
 			for b.Loop() {
-				var p fleet.LeanPod
+				p.Recycle()
 				decode := p.Unmarshal
 				if name == "whole" {
+					p = new(fleet.LeanPod)
 					decode = p.Pod.Unmarshal
 				}
 				if copy(buffer, wire); decode(buffer) != nil || r.Pod(&p.Pod) == nil {

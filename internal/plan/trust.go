@@ -29,7 +29,13 @@ func (p *Planner) Assess(snapshot *fleet.Snapshot, announced bool, now time.Time
 	return verdicts
 }
 
-func (p *Planner) holders(snapshot *fleet.Snapshot, name fleet.Mesh, certificates mesh.Certificates) (holders []trust.Holder) {
+func (p *Planner) holders(snapshot *fleet.Snapshot, name fleet.Mesh, certificates mesh.Certificates) []trust.Holder {
+	pods := len(snapshot.Strays)
+	for _, w := range snapshot.Workloads {
+		pods += len(w.Pods)
+	}
+	// Growing it by steps would hold two copies at once.
+	holders := make([]trust.Holder, 0, pods)
 	add := func(pod *fleet.Pod, owner string, restartable bool) {
 		if pod.Proxy != nil && pod.Proxy.Mesh == name && !pod.Terminating {
 			h := p.Evidence.Holder(pod, certificates)

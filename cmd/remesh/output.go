@@ -1,14 +1,13 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/yaml"
 
+	"github.com/remesh-dev/remesh/internal/page"
 	"github.com/remesh-dev/remesh/internal/report"
 	"github.com/remesh-dev/remesh/internal/terminal"
 	"github.com/remesh-dev/remesh/internal/words"
@@ -82,12 +81,11 @@ func (o *output) printPass(w io.Writer, summary report.Summary, fault error) err
 }
 
 func encode[T any](w io.Writer, format string, value T) error {
+	marshal := page.YAML[T]
 	if format == asJSON {
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(value)
+		marshal = page.JSON[T]
 	}
-	text, err := yaml.Marshal(value)
+	text, err := marshal(value)
 	if err == nil {
 		_, err = w.Write(text)
 	}

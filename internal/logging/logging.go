@@ -6,13 +6,11 @@ import (
 	"io"
 	"os"
 	"time"
-	"unicode"
-	"unicode/utf16"
-	"unicode/utf8"
 
 	"github.com/rs/zerolog"
 	"golang.org/x/term"
 
+	"github.com/remesh-dev/remesh/internal/page"
 	"github.com/remesh-dev/remesh/internal/words"
 )
 
@@ -26,22 +24,11 @@ func New(out io.Writer, level zerolog.Level) zerolog.Logger {
 	return zerolog.New(zerolog.SyncWriter(out)).Level(level).With().Timestamp().Logger()
 }
 
-// escaped writes as JSON escapes the characters that JSON allows and a terminal obeys, such as U+009B:
-// kubectl logs ends on one.
+// escaped keeps JSON lines from steering a terminal: kubectl logs ends on one.
 type escaped struct{ out io.Writer }
 
 func (e escaped) Write(line []byte) (int, error) {
-	safe := make([]byte, 0, len(line))
-	for _, r := range string(line) {
-		if r == '\n' || unicode.IsPrint(r) {
-			safe = utf8.AppendRune(safe, r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			safe = fmt.Appendf(safe, `\u%04x`, unit)
-		}
-	}
-	_, err := e.out.Write(safe)
+	_, err := e.out.Write(page.SafeJSON(line))
 	return len(line), err
 }
 

@@ -116,7 +116,7 @@ func (a *app) sendEvent(cmd *cobra.Command, eventType string, o *sendOptions) (e
 	e.SetID(cmp.Or(o.id, uuid.NewString()))
 	wire.NewTrace(os.Getenv("TRACEPARENT"), os.Getenv("TRACESTATE")).Attach(&e)
 	var err error
-	e.DataEncoded, err = o.data.encode(cmd.Flags(), a.settings)
+	e.DataEncoded, err = o.data.encode(eventType, cmd.Flags(), a.settings)
 	return e, cmp.Or(err, e.Validate())
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/remesh-dev/remesh/handlers"
+	"github.com/remesh-dev/remesh/internal/pass"
 	"github.com/remesh-dev/remesh/internal/settings"
 )
 
@@ -30,7 +31,7 @@ func (d *sendData) addFlags(flags *pflag.FlagSet) {
 }
 
 // encode checks the data as the receiver will, since a broker accepts an event and tells nobody of its refusal.
-func (d sendData) encode(flags *pflag.FlagSet, s settings.Settings) ([]byte, error) {
+func (d sendData) encode(eventType string, flags *pflag.FlagSet, s settings.Settings) ([]byte, error) {
 	for _, name := range []string{"mesh", "version", "anchor"} {
 		if flags.Changed(name) && flags.Lookup(name).Value.String() == "" {
 			return nil, fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
@@ -46,13 +47,28 @@ func (d sendData) encode(flags *pflag.FlagSet, s settings.Settings) ([]byte, err
 	if err != nil {
 		return nil, err
 	}
+	if string(data) != "{}" && !readsData(eventType) {
+		return nil, fmt.Errorf("remesh ignores the data of type %s, so -n, --dry-run and the like would have no effect; "+
+			"send mesh-upgraded, trust-anchor-rotated or timer", eventType)
+	}
+	_, err = receive(settings.Timer, data)
+	return data, err
+}
+
+// readsData is false for another system's types, which start a full pass where the receiver maps them.
+func readsData(eventType string) bool {
+	request, err := receive(eventType, []byte(`{"dryRun":true}`))
+	return err == nil && request.DryRun
+}
+
+// receive reads an event as a receiver that permits everything would.
+func receive(eventType string, data []byte) (pass.Request, error) {
 	trial := event.New()
-	trial.SetType(settings.Timer)
+	trial.SetType(eventType)
 	trial.SetSource(cliSource)
 	trial.SetID("trial")
 	trial.DataEncoded = data
-	_, err = handlers.Request(trial, settings.Settings{Events: settings.Events{AllowForce: true}})
-	return data, err
+	return handlers.Request(trial, settings.Settings{Events: settings.Events{AllowForce: true}})
 }
 
 // sendReads lists the settings' flags that mean something to send. To pass over another, such as a selector,

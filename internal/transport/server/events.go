@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -66,6 +67,9 @@ func (s *Server) accept(r *http.Request) (dispatch.Order, error) {
 	if err := s.Guard.Check(r.Context(), r.Header.Get("Authorization")); err != nil {
 		return dispatch.Order{}, err
 	}
+	if err := checkQuery(r.URL.Query()); err != nil {
+		return dispatch.Order{}, err
+	}
 	body, release, err := s.readBody(r)
 	defer release()
 	if err != nil {
@@ -77,6 +81,17 @@ func (s *Server) accept(r *http.Request) (dispatch.Order, error) {
 	}
 	wire.TraceIn(r.Header).Attach(&e)
 	return dispatch.Accept(e, s.Settings)
+}
+
+// checkQuery refuses what was meant to narrow the pass. Any other parameter is the business of a proxy on the way.
+func checkQuery(query url.Values) error {
+	for name := range query {
+		switch strings.ToLower(name) {
+		case "namespace", "namespaces", "mesh", "dryrun", "dry_run", "dry-run":
+			return refusal.Bad("%s is sent in the URL, where it has no effect; put it in the event's data", name)
+		}
+	}
+	return nil
 }
 
 func wantsReply(header http.Header) bool {

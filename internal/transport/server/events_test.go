@@ -32,6 +32,7 @@ func TestNoRefusedEventStartsAPass(t *testing.T) {
 		{post(`{"namespace":"shop"}`), 400, `"namespace"`, ""},
 		{post("", "ce-type", "other%1B[2J"), 400, "mesh-upgraded, trust-anchor-rotated, timer", ""},
 		{post("", "ce-", "x"), 400, "not the name of an attribute", ""},
+		{f.do(http.MethodPost, "/?dryRun=true", nil, "Authorization", "Bearer s3cret"), 400, "dryRun is sent in the URL", ""},
 		{f.post(""), 401, "credentials are required", "WWW-Authenticate"},
 		{f.post("", "Authorization", "Bearer s3cret-not"), 401, "not valid", "WWW-Authenticate"},
 		{post(`{"namespaces":"bank"}`), 403, "bank", ""},

@@ -51,6 +51,7 @@ func (s *splitter) yamlDocument() error {
 	if list := typeOf(rest); list.APIVersion != "" && list.Kind == "" {
 		return errCutShort
 	}
+	s.began = began
 	return yamlObjects(rest, began, func([]byte) error { return nil })
 }
 

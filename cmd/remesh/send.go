@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -101,12 +102,24 @@ func (a *app) sendTarget(o *sendOptions) (post.Target, error) {
 	}
 	if o.caFile != "" {
 		var err error
-		if target.Roots, err = os.ReadFile(o.caFile); err != nil {
+		if target.Roots, err = readRoots(o.caFile); err != nil {
 			return target, fmt.Errorf("--ca-file: %w; name a file of PEM certificates", err)
 		}
 	}
 	_, err := target.Token()
 	return target, err
+}
+
+// readRoots drops a byte-order mark, behind which a PEM decoder finds no certificate.
+func readRoots(path string) ([]byte, error) {
+	roots, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	if roots = wire.Unmarked(roots); !x509.NewCertPool().AppendCertsFromPEM(roots) {
+		return nil, fmt.Errorf("%s holds no certificate", path)
+	}
+	return roots, nil
 }
 
 func (a *app) sendEvent(cmd *cobra.Command, eventType string, o *sendOptions) (event.Event, error) {

@@ -20,6 +20,7 @@ func (a *app) pauseCommand() *cobra.Command {
 			if err := a.load(cmd); err != nil {
 				return err
 			}
+			a.warnOfScope(cmd)
 			if err := pass.New(a.settings, a.log).Pause(cmd.Context()); err != nil {
 				return failure(err)
 			}
@@ -41,6 +42,7 @@ func (a *app) resumeCommand() *cobra.Command {
 			if err := a.load(cmd); err != nil {
 				return err
 			}
+			a.warnOfScope(cmd)
 			cleared, err := pass.New(a.settings, a.log).Resume(cmd.Context(), dropForce)
 			if err != nil {
 				return failure(err)
@@ -51,4 +53,13 @@ func (a *app) resumeCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&dropForce, "drop-force", false, "Also forget the forcing events, so that no pass finishes their work.")
 	return cmd
+}
+
+// warnOfScope does not refuse, since a habit of typing -n must not keep anyone from stopping a pass.
+func (a *app) warnOfScope(cmd *cobra.Command) {
+	for _, name := range []string{"namespaces", "exclude-namespaces", "namespace-selector", "selector"} {
+		if cmd.Flags().Changed(name) {
+			a.log.Warn().Msgf("--%s has no effect: %s acts on the whole cluster", name, cmd.Name())
+		}
+	}
 }

@@ -16,7 +16,7 @@ func (a *app) serveCommand() *cobra.Command {
 		Long: "Take CloudEvents on POST /, and serve /healthz, /readyz and /metrics. " +
 			"Without credentials or --auth none it listens on loopback only, and not at all inside a cluster.",
 		Example: "  remesh serve\n  remesh serve --token-file /etc/remesh/token --sink http://broker.example/",
-		Args:    cobra.NoArgs,
+		Args:    noArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.serve(cmd) },
 	}
 }

@@ -14,7 +14,7 @@ func (a *app) setupNATSCommand() *cobra.Command {
 		Use:     "setup-nats",
 		Short:   "Create the JetStream stream and consumer that run reads, unless they exist",
 		Example: "  remesh setup-nats --nats-url nats://127.0.0.1:4222 --nats-stream REMESH --nats-consumer remesh",
-		Args:    cobra.NoArgs,
+		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := a.load(cmd); err != nil {
 				return err

@@ -22,7 +22,7 @@ func (a *app) webhookCommand() *cobra.Command {
 			"It listens on " + webhookAddress + " unless told otherwise, and also serves /healthz and /readyz.\n\n" +
 			"A gate that no controller sets keeps a pod unready for ever.",
 		Example: "  remesh webhook --tls-cert-file tls.crt --tls-key-file tls.key",
-		Args:    cobra.NoArgs,
+		Args:    noArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.webhook(cmd) },
 	}
 }

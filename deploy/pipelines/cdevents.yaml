@@ -1,4 +1,5 @@
 # For deploy/knative: take CDEvents, and Tekton's own events, from the Broker. Their data is ignored.
+# If you have a remesh-settings, add this key to it. Applied over yours, this one would drop your scope and window.
 apiVersion: v1
 kind: ConfigMap
 metadata:

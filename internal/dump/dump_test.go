@@ -73,7 +73,7 @@ func plan(t *testing.T, path, stdin string) report.Summary {
 
 func table(s report.Summary) string {
 	var out strings.Builder
-	must(0, report.Table(&out, s))
+	must(0, report.Layout{}.Table(&out, s))
 	return out.String()
 }
 

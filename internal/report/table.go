@@ -17,9 +17,6 @@ type Layout struct {
 	Wide bool
 }
 
-// Table writes the summary for a person to read, without colour or a limit on its lines.
-func Table(w io.Writer, s Summary) error { return Layout{}.Table(w, s) }
-
 // Table writes the summary for a person to read.
 func (l Layout) Table(w io.Writer, s Summary) error {
 	t := table{Page: &page.Page{Style: l.Style}, wide: l.Wide}

@@ -290,3 +290,8 @@ func TestMemoryFollowsTheRecordsAndNotTheFile(t *testing.T) {
 		}
 	}
 }
+
+func TestABudgetMayHaveANameThatNoWorkloadCould(t *testing.T) {
+	budget := `{"apiVersion":"policy/v1","kind":"PodDisruptionBudget","metadata":{"namespace":"shop","name":"Team:Web"}}` + "\n"
+	contains(t, table(plan(t, "-", lines(objects("PodDisruptionBudget"))+budget)), "proxy-outdated")
+}

@@ -99,7 +99,7 @@ func keeping[T any, P interface {
 		if err != nil {
 			return err
 		}
-		if err := checkNames(object); err != nil {
+		if err := checkNames(kind, object); err != nil {
 			return err
 		}
 		identify(kind, object)
@@ -109,8 +109,9 @@ func keeping[T any, P interface {
 }
 
 // checkNames stands in for the API server: a plan puts these names into commands that people paste.
-func checkNames(object metav1.Object) error {
-	if name := object.GetName(); len(content.IsDNS1123Subdomain(name)) > 0 {
+// A budget's name is in none of them, and the API server lets it be almost anything.
+func checkNames(kind string, object metav1.Object) error {
+	if name := object.GetName(); kind != "PodDisruptionBudget" && len(content.IsDNS1123Subdomain(name)) > 0 {
 		return fmt.Errorf("%q is not a valid name", words.Clip(name, 100))
 	}
 	if namespace := object.GetNamespace(); namespace != "" && len(content.IsDNS1123Label(namespace)) > 0 {

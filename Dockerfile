@@ -7,9 +7,9 @@ RUN go mod download
 COPY . .
 ARG TARGETOS
 ARG TARGETARCH
-# timetzdata embeds the time zones that REMESH_WINDOW names.
+# The binary embeds the time zones that REMESH_WINDOW names.
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
-    go build -trimpath -tags timetzdata -ldflags '-s -w' -o /out/remesh ./cmd/remesh
+    go build -trimpath -ldflags '-s -w' -o /out/remesh ./cmd/remesh
 
 FROM scratch
 LABEL org.opencontainers.image.source=https://github.com/remesh-dev/remesh \

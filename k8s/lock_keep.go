@@ -2,7 +2,6 @@ package k8s
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"time"
@@ -29,8 +28,8 @@ func (l *Lock) guard(ctx context.Context) {
 			continue
 		}
 		for event, err := s.next(); err == nil; event, err = s.next() {
-			var lease coordinationv1.Lease
-			if event.kind != watch.Bookmark && (event.kind == watch.Deleted || json.Unmarshal(event.object, &lease) != nil || holderOf(&lease) != l.holder) {
+			lease, damaged := objectOf[coordinationv1.Lease](event)
+			if event.kind != watch.Bookmark && (event.kind == watch.Deleted || damaged != nil || holderOf(lease) != l.holder) {
 				// The watch may only trail our own taking, so a renewal decides.
 				_ = l.renew(ctx, 0)
 			}

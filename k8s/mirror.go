@@ -2,7 +2,6 @@ package k8s
 
 import (
 	"context"
-	"encoding/json"
 	"maps"
 	"net/http"
 	"slices"
@@ -30,7 +29,7 @@ type mirror[R any] struct {
 	query   query
 	changed func()
 	list    func(context.Context) (listing[keyed[R]], error)
-	decode  func(json.RawMessage) (R, bool, error)
+	decode  func(change) (R, bool, error)
 }
 
 type keyed[R any] struct {
@@ -47,9 +46,9 @@ type apiObject[T any] interface {
 // newMirror returns an empty mirror; start or startSingle fills it. changed is called after each change.
 func newMirror[T, R any, P apiObject[T]](c *Client, q query, reduce func(*T) (R, bool), changed func()) *mirror[R] {
 	m := &mirror[R]{records: map[types.UID]R{}, client: c, query: q, changed: changed}
-	m.decode = func(raw json.RawMessage) (record R, keep bool, err error) {
-		item := new(T)
-		if err = json.Unmarshal(raw, item); err == nil {
+	m.decode = func(event change) (record R, keep bool, err error) {
+		item, err := objectOf[T](event)
+		if err == nil {
 			record, keep = reduce(item)
 		}
 		return record, keep, err
@@ -141,7 +140,7 @@ func (m *mirror[R]) apply(event change) error {
 	keep := false
 	if event.kind == watch.Added || event.kind == watch.Modified {
 		var err error
-		if record, keep, err = m.decode(event.object); err != nil {
+		if record, keep, err = m.decode(event); err != nil {
 			return err
 		}
 	}

@@ -114,7 +114,7 @@ func (f *fields) header() (number, size int, err error) {
 
 func (f *fields) read(size int) error {
 	if size < 0 || size > maxItem {
-		return errors.New("a field of the list has an impossible length")
+		return errors.New("a field has an impossible length")
 	}
 	f.offset += size
 	f.buffer = slices.Grow(f.buffer[:0], size)[:size]

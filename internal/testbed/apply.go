@@ -28,11 +28,11 @@ import (
 // quotas and disruption budgets are in force.
 func (c *Cluster) Apply(ctx context.Context, manifest string) error {
 	documents := yaml.NewYAMLOrJSONDecoder(strings.NewReader(manifest), 4096)
-	for {
+	for bound := false; ; {
 		object := &unstructured.Unstructured{}
 		err := documents.Decode(&object.Object)
 		if errors.Is(err, io.EOF) {
-			return nil
+			return c.syncPolicies(ctx, bound)
 		}
 		if err != nil {
 			return fmt.Errorf("read the manifest: %w", err)
@@ -46,7 +46,18 @@ func (c *Cluster) Apply(ctx context.Context, manifest string) error {
 		if err != nil {
 			return err
 		}
+		bound = bound || object.GetKind() == policyBinding
 	}
+}
+
+const policyBinding = "ValidatingAdmissionPolicyBinding"
+
+// syncPolicies takes up to a second, so it is done once for all the bindings of a call.
+func (c *Cluster) syncPolicies(ctx context.Context, bound bool) error {
+	if !bound {
+		return nil
+	}
+	return admission.SyncPolicies(ctx, c.Client)
 }
 
 // InstallCRDs applies files of custom resource definitions.
@@ -65,6 +76,7 @@ func (c *Cluster) InstallCRDs(ctx context.Context, paths ...string) error {
 
 // Create creates typed objects of the built-in kinds, in order, with the same promises as Apply.
 func (c *Cluster) Create(ctx context.Context, objects ...runtime.Object) error {
+	bound := false
 	for _, typed := range objects {
 		object := &unstructured.Unstructured{}
 		if err := scheme.Scheme.Convert(typed, object, nil); err != nil {
@@ -76,8 +88,9 @@ func (c *Cluster) Create(ctx context.Context, objects ...runtime.Object) error {
 		if err != nil {
 			return err
 		}
+		bound = bound || object.GetKind() == policyBinding
 	}
-	return nil
+	return c.syncPolicies(ctx, bound)
 }
 
 func (c *Cluster) write(ctx context.Context, object *unstructured.Unstructured, send func(dynamic.ResourceInterface) (*unstructured.Unstructured, error)) error {
@@ -95,8 +108,6 @@ func (c *Cluster) write(ctx context.Context, object *unstructured.Unstructured, 
 		return kube.AwaitCRD(ctx, c.Dynamic, object.GetName())
 	case "MutatingWebhookConfiguration":
 		return admission.Sync(ctx, c.Client)
-	case "ValidatingAdmissionPolicyBinding":
-		return admission.SyncPolicies(ctx, c.Client)
 	case "ResourceQuota", "PodDisruptionBudget":
 		return awaitStatus(ctx, resource, object.GetName())
 	}

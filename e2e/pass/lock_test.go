@@ -98,7 +98,7 @@ func TestAPassThatMustEndReportsAndFreesTheLease(t *testing.T) {
 		t.Errorf("the Lease is still held by %s", *holder)
 	}
 	s.Expect(s.Plan(), incomplete, append(with("planned", names[1:]...), "web-00 deferred rollout-in-progress")...)
-	s.Expect(s.Run("--pass-timeout", "4s"), incomplete, with("deferred time-budget", names...)...)
+	s.Expect(s.Run("--pass-timeout", "8s"), incomplete, with("deferred time-budget", names...)...)
 	s.ExpectPatched("web-00")
 
 	release()

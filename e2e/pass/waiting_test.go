@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/remesh-dev/remesh/internal/testbed"
-	"github.com/remesh-dev/remesh/internal/testbed/kubelet"
+	"github.com/remesh-dev/remesh/internal/testbed/kube"
 	"github.com/remesh-dev/remesh/internal/testbed/linkerd"
 )
 
@@ -73,8 +73,8 @@ func TestMinReadySecondsAndScalingAreHonoured(t *testing.T) {
 	if pods := s.Pods("shop", "scaled"); len(pods) != 3 || len(s.Pods("shop", "nowhere")) != 0 {
 		t.Errorf("the pass ended with %d scaled pods, want 3, and a DaemonSet with none", len(pods))
 	}
-	// Kubernetes counts from a Ready time in whole seconds.
-	ready := s.PodEvents().Of("slow").At(kubelet.Ready)[0].Time.Truncate(time.Second)
+	// Kubernetes counts from the pod's own Ready time, which can lie a second before the moment that we saw it.
+	ready := kube.Condition(s.Pods("shop", "slow")[0], corev1.PodReady).LastTransitionTime
 	if run.FinishedAt.Before(ready.Add(2 * time.Second)) {
 		t.Errorf("the pass ended at %s, with a pod Ready since only %s", run.FinishedAt, ready)
 	}

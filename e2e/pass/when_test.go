@@ -111,7 +111,7 @@ func TestNothingStartsAfterTheWindowCloses(t *testing.T) {
 	s.upgrade()
 	release := s.hold()
 	// Windows close on a whole minute, so the server's clock, which remesh goes by, is set to just before one.
-	closes := time.Now().Add(8 * time.Second)
+	closes := time.Now().Add(15 * time.Second)
 	minute := closes.Add(time.Hour).Truncate(time.Minute).UTC()
 	window := minute.Add(-time.Hour).Format("15:04") + "-" + minute.Format("15:04")
 

@@ -30,7 +30,7 @@ func (x Explanation) Write(w io.Writer, layout report.Layout) error {
 		p.Heading(page.Caution, "Warnings")
 	}
 	for _, warning := range x.Warnings {
-		report.Advise(p, 2, "- ", warning)
+		report.Remark(p, "- ", warning)
 	}
 	_, err := io.WriteString(w, p.String())
 	return err
@@ -54,9 +54,9 @@ func (x Explanation) verdict(p *page.Page) {
 		p.Text(2, page.Plain, "No pass looks at it: "+x.Ignored+".")
 	case w.Cause != "":
 		p.Item(2, page.Strong, fmt.Sprintf("%s (%s): ", w.Result, w.Cause), page.Plain, w.Detail)
-		report.Advise(p, 2, "", w.NextStep)
+		report.Advise(p, w.NextStep)
 	case w.Result == report.Planned:
-		report.Advise(p, 2, "", fmt.Sprintf("The next pass restarts it, by method %s in wave %d. To run one: remesh run -n %s", x.Method, w.Wave, w.Namespace))
+		report.Advise(p, fmt.Sprintf("The next pass restarts it, by method %s in wave %d. To run one: remesh run -n %s", x.Method, w.Wave, w.Namespace))
 	}
 	for _, note := range w.Notes() {
 		p.Text(2, page.Plain, strings.ToUpper(note[:1])+note[1:]+".")

@@ -8,27 +8,35 @@ import (
 )
 
 var (
-	trailingCommand = regexp.MustCompile(`(?:^|: )((?:kubectl |remesh (?:run|plan|explain|pause|resume)\b).*)$`)
-	plainWord       = regexp.MustCompile(`^[\w./:-]+$`)
+	stepCommand = regexp.MustCompile(`(?:^|: )((?:kubectl |remesh (?:run|plan|explain|pause|resume)\b).*)$`)
+	// remarkCommand has the only commands that remesh puts into a warning or a fact. Those quote the cluster
+	// too, and what a webhook or a pod says must never look like a command of ours to paste.
+	remarkCommand = regexp.MustCompile(`: (kubectl get [\w.,]+ -A -o json --show-managed-fields > cluster\.json|kubectl create namespace [a-z0-9-]+)$`)
+	plainWord     = regexp.MustCompile(`^[\w./:-]+$`)
 )
 
-// SplitCommand parts a text from the command that ends it, if one does.
-func SplitCommand(text string) (prose, command string) {
-	at := trailingCommand.FindStringSubmatchIndex(text)
+// split parts a text from the command that ends it, if one does.
+func split(ending *regexp.Regexp, text string) (prose, command string) {
+	at := ending.FindStringSubmatchIndex(text)
 	if at == nil {
 		return text, ""
 	}
 	return strings.TrimSpace(text[:at[2]]), text[at[2]:]
 }
 
-// Advise writes a text, with its command on a line of its own.
-func Advise(p *page.Page, indent int, label, text string) {
-	prose, command := SplitCommand(text)
+// Advise writes a next step, with its command on a line of its own.
+func Advise(p *page.Page, nextStep string) { writeSplit(p, "", stepCommand, nextStep) }
+
+// Remark writes a warning or a fact, which may quote the cluster.
+func Remark(p *page.Page, label, text string) { writeSplit(p, label, remarkCommand, text) }
+
+func writeSplit(p *page.Page, label string, ending *regexp.Regexp, text string) {
+	prose, command := split(ending, text)
 	if prose != "" || label != "" {
-		p.Item(indent, page.Plain, label, page.Plain, prose)
+		p.Item(2, page.Plain, label, page.Plain, prose)
 	}
 	if command != "" {
-		p.Line(indent+2, page.Command, command)
+		p.Line(4, page.Command, command)
 	}
 }
 
@@ -37,7 +45,7 @@ func (w Workload) Title() string { return strings.ToLower(w.Kind) + "/" + w.Name
 
 // remedy returns the workload's next step. One that names no command gets the one that shows the evidence.
 func (w Workload) remedy() (prose, command string) {
-	if prose, command = SplitCommand(w.NextStep); command != "" {
+	if prose, command = split(stepCommand, w.NextStep); command != "" {
 		return prose, command
 	}
 	return strings.TrimSpace(prose + " For the evidence:"), "remesh explain " + shellWord(w.Title()) + " -n " + shellWord(w.Namespace)

@@ -33,7 +33,7 @@ func Markdown(w io.Writer, s Summary) error {
 		m.WriteString("\n")
 	}
 	for _, warning := range s.Warnings {
-		m.WriteString("- " + advice(SplitCommand(warning)) + "\n")
+		m.WriteString("- " + advice(split(remarkCommand, warning)) + "\n")
 	}
 	_, err := io.WriteString(w, m.String())
 	return err
@@ -52,7 +52,7 @@ func (m *markdown) facts(title string, facts []fact) {
 	}
 	m.WriteString("\n")
 	for _, f := range facts {
-		fmt.Fprintf(m, "- **%s:** %s\n", escape(f.label), advice(SplitCommand(f.text)))
+		fmt.Fprintf(m, "- **%s:** %s\n", escape(f.label), advice(split(remarkCommand, f.text)))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/remesh-dev/remesh/internal/dump"
 	"github.com/remesh-dev/remesh/internal/page"
 	"github.com/remesh-dev/remesh/internal/report"
 )
@@ -87,12 +88,25 @@ func TestTextFromTheClusterStaysText(t *testing.T) {
 		Detail: "a|b\n# <img src=x> [link](x) `code` *bold* @team https://example.test \x1b[2J",
 	})
 	s := planOf(w)
-	s.Warnings = []string{"1. <b>item</b>", "see: kubectl get `x`"}
+	s.Warnings = []string{"1. <b>item</b>", "see `x`"}
 	table, markdown := render(t, report.Layout{}, s)
 	if strings.Contains(table+markdown, "\x1b") {
 		t.Error("an escape sequence got through")
 	}
 	shows(t, table, `remesh explain 'deployment/x'\''; reboot' -n shop`)
 	shows(t, markdown, "a\\|b \\# &lt;img src=x&gt; \\[link\\](x) \\`code\\` \\*bold\\* `@team` `https://example.test`",
-		"- 1\\. &lt;b&gt;item&lt;/b&gt;\n", "- see: `` kubectl get `x` ``\n")
+		"- 1\\. &lt;b&gt;item&lt;/b&gt;\n", "- see \\`x\\`\n")
+}
+
+func TestWhatTheClusterSaysIsNeverOfferedAsACommand(t *testing.T) {
+	const quoted = "the webhook denied it: kubectl delete namespace shop"
+	s := planOf()
+	s.Message, s.Meshes[0].NotReady = quoted, quoted
+	s.Warnings = []string{quoted, "make a complete one with: " + dump.Command, "run: kubectl create namespace remesh-system"}
+	table, markdown := render(t, report.Layout{}, s)
+	if strings.Count(table, quoted) != 3 || strings.Count(markdown, quoted) != 3 {
+		t.Errorf("the quotation does not stand whole in the mesh, the outcome and the warning:\n%s\n%s", table, markdown)
+	}
+	shows(t, table, "\n    "+dump.Command+"\n", "\n    kubectl create namespace remesh-system\n")
+	shows(t, markdown, "`"+dump.Command+"`")
 }

@@ -35,7 +35,7 @@ func (l Layout) Table(w io.Writer, s Summary) error {
 		t.Heading(page.Caution, "Warnings")
 	}
 	for _, warning := range s.Warnings {
-		Advise(t.Page, 2, "- ", warning)
+		Remark(t.Page, "- ", warning)
 	}
 	t.Gap()
 	for _, f := range s.closingFacts() {
@@ -55,7 +55,7 @@ func (t table) facts(title string, facts []fact) {
 		t.Heading(page.Strong, title)
 	}
 	for _, f := range facts {
-		Advise(t.Page, 2, fmt.Sprintf("%-9s", f.label), f.text)
+		Remark(t.Page, fmt.Sprintf("%-9s", f.label), f.text)
 	}
 }
 

@@ -24,8 +24,9 @@ demo: build bin/demo ## Upgrade and rotate a small shop on a local control plane
 playground: build bin/demo ## Leave that cluster up, with stale workloads, until Ctrl-C
 	@bin/demo -remesh bin/remesh -playground
 
+# -count 1, since Go's test cache does not see the sources of the binary that the end-to-end tests build.
 test: testbed ## Run the unit tests and the end-to-end suite
-	go test $(if $(RACE),-race) -p 2 -parallel 4 -timeout 30m $(TESTFLAGS) ./...
+	go test $(if $(RACE),-race) -count 1 -p 2 -parallel 4 -timeout 30m $(TESTFLAGS) ./...
 
 # See go run ./bench -h for what BENCHFLAGS can choose.
 bench: testbed ## Measure remesh beside its baselines; takes an hour and 12 GiB

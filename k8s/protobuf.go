@@ -29,6 +29,14 @@ type message interface {
 	Unmarshal([]byte) error
 }
 
+func unmarshalProtobuf[T any](data []byte, item *T) error {
+	m, ok := any(item).(message)
+	if !ok {
+		return errors.New("the server sent protobuf unasked")
+	}
+	return m.Unmarshal(data)
+}
+
 // recyclable is a type of which one value can hold each item of a list in turn.
 type recyclable interface {
 	Recycle()
@@ -57,9 +65,7 @@ func readProtobufList[T any](r *bufio.Reader, each func(*T)) (meta metav1.ListMe
 			} else {
 				item = new(T)
 			}
-			if m, ok := any(item).(message); !ok {
-				err = errors.New("the server sent protobuf unasked")
-			} else if err = m.Unmarshal(f.buffer); err == nil {
+			if err = unmarshalProtobuf(f.buffer, item); err == nil {
 				each(item)
 			}
 		}

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -31,11 +30,7 @@ func objectOf[T any](c change) (*T, error) {
 	if !c.protobuf {
 		return item, json.Unmarshal(c.object, item)
 	}
-	m, ok := any(item).(message)
-	if !ok {
-		return nil, errors.New("the server sent protobuf unasked")
-	}
-	return item, m.Unmarshal(c.object)
+	return item, unmarshalProtobuf(c.object, item)
 }
 
 // changeReader reads a watch in protobuf, which spares the server an encoding of its own for us, or in

@@ -96,6 +96,10 @@ func TestTextFromTheClusterStaysText(t *testing.T) {
 	shows(t, table, `remesh explain 'deployment/x'\''; reboot' -n shop`)
 	shows(t, markdown, "a\\|b \\# &lt;img src=x&gt; \\[link\\](x) \\`code\\` \\*bold\\* `@team` `https://example.test`",
 		"- 1\\. &lt;b&gt;item&lt;/b&gt;\n", "- see \\`x\\`\n")
+
+	w.NextStep = "see: kubectl get `x`"
+	_, markdown = render(t, report.Layout{}, planOf(w))
+	shows(t, markdown, "see: `` kubectl get `x` ``")
 }
 
 func TestWhatTheClusterSaysIsNeverOfferedAsACommand(t *testing.T) {

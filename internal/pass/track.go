@@ -149,8 +149,9 @@ func (f *flight) fail(ctx context.Context, s sighting) error {
 	f.landing.hold, f.landing.final = &failure, true
 	entry := ledger.Entry{Workload: w.Ref, UID: w.UID, Attempt: f.tracker.Attempt, Failure: ledger.NewFailure(failure)}
 	f.book.later(func(state *ledger.State) {
+		state.Put(entry)
 		// A dry run may clear this failure, and must not thereby let a full batch go.
-		if state.Put(entry); failure.Cause == report.StillStale {
+		if failure.Cause == report.StillStale {
 			state.Doubt(entry.Attempt.Target)
 		}
 	})

@@ -24,13 +24,13 @@ linters:
       rules:
         decisions-are-pure:
           files:
-            - "**/internal/fleet/**"
-            - "**/internal/mesh/**"
-            - "**/internal/plan/**"
-            - "**/internal/routes/**"
-            - "**/internal/trust/**"
-            - "**/internal/rollout/**"
-            - "**/internal/ledger/**"
+            - "**/internal/decision/fleet/**"
+            - "**/internal/decision/mesh/**"
+            - "**/internal/decision/plan/**"
+            - "**/internal/decision/routes/**"
+            - "**/internal/decision/trust/**"
+            - "**/internal/decision/rollout/**"
+            - "**/internal/decision/ledger/**"
             - "!$test"
           deny:
             - pkg: k8s.io/client-go
@@ -40,13 +40,13 @@ linters:
             - pkg: net/http
               desc: decisions take records and a clock
         test-bed-is-independent:
-          files: ["**/internal/testbed/**"]
+          files: ["**/test/testbed/**"]
           deny:
-            - pkg: github.com/remesh-dev/remesh/internal/mesh
+            - pkg: github.com/remesh-dev/remesh/internal/decision/mesh
               desc: a mistake in shared rules would agree with itself
-            - pkg: github.com/remesh-dev/remesh/internal/fleet
+            - pkg: github.com/remesh-dev/remesh/internal/decision/fleet
               desc: a mistake in shared rules would agree with itself
-            - pkg: github.com/remesh-dev/remesh/internal/trust
+            - pkg: github.com/remesh-dev/remesh/internal/decision/trust
               desc: a mistake in shared rules would agree with itself
   exclusions:
     presets:

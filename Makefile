@@ -13,10 +13,10 @@ build: ## Build bin/remesh
 	go build -o bin/remesh ./cmd/remesh
 
 testbed: ## Find or install etcd and the Kubernetes control plane
-	@go run ./internal/testbed/cmd/install >/dev/null
+	@go run ./test/testbed/cmd/install >/dev/null
 
 bin/demo: testbed
-	go build -o $@ ./internal/demo
+	go build -o $@ ./test/demo
 
 demo: build bin/demo ## Upgrade and rotate a small shop on a local control plane
 	@bin/demo -remesh bin/remesh
@@ -36,7 +36,7 @@ SEEDS ?= 20
 FIRST ?= 1
 
 chaos: testbed ## Mix faults with kill -9, for SEEDS seeds from FIRST on
-	go test $(if $(RACE),-race) -count 1 -parallel 2 -timeout $$(( $(SEEDS) * 3 + 5 ))m -v -run TestChaos ./e2e/faults -chaos.seeds $(SEEDS) -chaos.first $(FIRST)
+	go test $(if $(RACE),-race) -count 1 -parallel 2 -timeout $$(( $(SEEDS) * 3 + 5 ))m -v -run TestChaos ./test/e2e/faults -chaos.seeds $(SEEDS) -chaos.first $(FIRST)
 
 lint: ## Check formatting, vet, go.mod and golangci-lint (which must be on PATH)
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
@@ -50,4 +50,4 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 DIST_ENV ?= CGO_ENABLED=0 GOFLAGS=-trimpath
 
 dist: ## Build the release into dist/: archives, the Helm chart and checksums
-	go run ./internal/dist -env '$(DIST_ENV)' -out '$(DIST)' -platforms '$(PLATFORMS)'
+	go run ./tools/dist -env '$(DIST_ENV)' -out '$(DIST)' -platforms '$(PLATFORMS)'

@@ -11,10 +11,10 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/remesh-dev/remesh/internal/report"
-	"github.com/remesh-dev/remesh/internal/testbed"
-	"github.com/remesh-dev/remesh/internal/testbed/binaries"
-	"github.com/remesh-dev/remesh/internal/testbed/linkerd"
+	"github.com/remesh-dev/remesh/internal/base/contract"
+	"github.com/remesh-dev/remesh/test/testbed"
+	"github.com/remesh-dev/remesh/test/testbed/binaries"
+	"github.com/remesh-dev/remesh/test/testbed/linkerd"
 )
 
 const module = "github.com/remesh-dev/remesh/"
@@ -95,9 +95,9 @@ func (s *site) measure(ctx context.Context, args []string) (m sample, output []b
 func shell(script string) []string { return []string{"bash", "-eo", "pipefail", "-c", script} }
 
 // summarises checks that remesh did the work that it was timed for.
-func summarises(check func(report.Counts) bool) func([]byte) error {
+func summarises(check func(contract.Counts) bool) func([]byte) error {
 	return func(output []byte) error {
-		var summary report.Summary
+		var summary contract.Summary
 		if err := json.Unmarshal(output, &summary); err != nil {
 			return err
 		}
@@ -111,7 +111,7 @@ func summarises(check func(report.Counts) bool) func([]byte) error {
 // goBenchmarks runs those that need no cluster.
 func goBenchmarks(ctx context.Context, l *lab) error {
 	cmd := exec.CommandContext(ctx, "go", "test", "-p=1", "-run=^$", "-bench=.", fmt.Sprint("-count=", l.repeats),
-		module+"bench/seed", module+"internal/probe", module+"internal/fleet")
+		module+"bench/seed", module+"internal/io/probe", module+"internal/decision/fleet")
 	cmd.Stdout, cmd.Stderr = l.out, os.Stderr
 	return cmd.Run()
 }

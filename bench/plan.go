@@ -11,9 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/remesh-dev/remesh/bench/seed"
-	"github.com/remesh-dev/remesh/internal/report"
-	"github.com/remesh-dev/remesh/internal/testbed/kube"
-	"github.com/remesh-dev/remesh/internal/testbed/linkerd"
+	"github.com/remesh-dev/remesh/internal/base/contract"
+	"github.com/remesh-dev/remesh/test/testbed/kube"
+	"github.com/remesh-dev/remesh/test/testbed/linkerd"
 )
 
 // findStale prints the pods whose proxy is not the new one.
@@ -76,15 +76,15 @@ func (s *site) comparePlans(ctx context.Context, pods int) (float64, error) {
 			return s.mesh.SetValues(ctx, func(v *linkerd.Values) { v.Proxy.Image.Version = version })
 		}
 	}
-	plan := func(name, version string, check func(report.Counts) bool, flags ...string) *contender {
+	plan := func(name, version string, check func(contract.Counts) bool, flags ...string) *contender {
 		args := append([]string{"remesh", "plan", "-o", "json"}, flags...)
 		return &contender{name: name, args: args, runs: s.repeats, prepare: injects(version), check: summarises(check)}
 	}
 	floor := &contender{name: "floor", args: []string{"floor"}, runs: s.repeats, prepare: injects(linkerd.OldVersion)}
-	current := plan("plan, all current", linkerd.OldVersion, func(c report.Counts) bool { return c.Pods >= pods && c.Current == c.Workloads })
+	current := plan("plan, all current", linkerd.OldVersion, func(c contract.Counts) bool { return c.Pods >= pods && c.Current == c.Workloads })
 	stale := plan("plan, all stale", linkerd.NewVersion,
-		func(c report.Counts) bool { return c.Planned == pods/seed.Pods*seed.Deployments }, "--preflight", "off")
-	narrow := plan("plan, one namespace", linkerd.OldVersion, func(c report.Counts) bool { return c.Pods == seed.Pods }, "-n", seed.Name(0))
+		func(c contract.Counts) bool { return c.Planned == pods/seed.Pods*seed.Deployments }, "--preflight", "off")
+	narrow := plan("plan, one namespace", linkerd.OldVersion, func(c contract.Counts) bool { return c.Pods == seed.Pods }, "-n", seed.Name(0))
 	jq := &contender{name: "kubectl | jq", args: shell(findStale), check: func(output []byte) error {
 		if found := bytes.Count(output, []byte("\n")); found != pods {
 			return fmt.Errorf("it found %d stale pods of %d", found, pods)

@@ -10,7 +10,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/remesh-dev/remesh/internal/testbed"
+	"github.com/remesh-dev/remesh/test/testbed"
 )
 
 const mib = 1 << 20

@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/remesh-dev/remesh/internal/report"
-	"github.com/remesh-dev/remesh/internal/testbed"
+	"github.com/remesh-dev/remesh/internal/base/contract"
+	"github.com/remesh-dev/remesh/test/testbed"
 )
 
 const (
@@ -47,7 +47,7 @@ func restarting(ctx context.Context, l *lab) error {
 	}
 	remesh := &contender{
 		name: "remesh run", args: []string{"remesh", "run", "-o", "json", "--concurrency", fmt.Sprint(concurrency)}, runs: l.repeats, prepare: upgrade,
-		check: summarises(func(c report.Counts) bool { return c.Restarted == l.deployments }),
+		check: summarises(func(c contract.Counts) bool { return c.Restarted == l.deployments }),
 	}
 	kubectl := func(name string, parallel, runs int) *contender {
 		return &contender{name: name, args: shell(fmt.Sprintf("%s | xargs -n 1 -P %d sh -c '%s'", listNames, parallel, restartOne)), runs: runs, prepare: upgrade}

@@ -10,20 +10,19 @@ import (
 
 	"github.com/cloudevents/sdk-go/v2/event"
 
-	"github.com/remesh-dev/remesh/internal/dispatch"
-	"github.com/remesh-dev/remesh/internal/logging"
-	"github.com/remesh-dev/remesh/internal/report"
-	"github.com/remesh-dev/remesh/internal/settings"
+	"github.com/remesh-dev/remesh/internal/base/contract"
+	"github.com/remesh-dev/remesh/internal/decision/settings"
+	"github.com/remesh-dev/remesh/internal/output/logging"
 )
 
 // Summary is the data of the event that Handle returns.
-type Summary = report.Summary
+type Summary = contract.Summary
 
 // Function runs passes. It is safe for concurrent use, and equal events that wait share one pass.
 type Function struct {
-	settings settings.Settings
-	faults   error
-	queue    *dispatch.Queue
+	config Config
+	faults error
+	queue  *queue
 }
 
 // New reads the REMESH_* variables and makes no cluster call. Handle reports any fault in them. Logs go to stderr.
@@ -33,7 +32,9 @@ func New() *Function {
 	for _, warning := range s.Warnings {
 		log.Warn().Msg(warning)
 	}
-	return &Function{settings: s, faults: faults, queue: dispatch.NewQueue(dispatch.NewWorker(s, log))}
+	f := With(Config{Settings: s, Log: log})
+	f.faults = faults
+	return f
 }
 
 // Handle runs the pass that the event asks for, sends the summary event to the sink if there is one, and returns it.
@@ -50,14 +51,14 @@ func (f *Function) Handle(ctx context.Context, e event.Event) (*event.Event, err
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	order, err := dispatch.Accept(e, f.settings)
-	if errors.Is(err, dispatch.ErrOwnSummary) {
+	request, err := f.Accept(e)
+	if errors.Is(err, contract.ErrOwnSummary) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	result, err := f.queue.Submit(ctx, order)
+	result, err := f.Submit(ctx, request)
 	if err != nil {
 		return nil, err
 	}
@@ -66,4 +67,4 @@ func (f *Function) Handle(ctx context.Context, e event.Event) (*event.Event, err
 }
 
 // Stop lets no more restarts begin, and waits until the running passes have reported or ctx ends.
-func (f *Function) Stop(ctx context.Context) error { return f.queue.Stop(ctx) }
+func (f *Function) Stop(ctx context.Context) error { return f.queue.stop(ctx) }

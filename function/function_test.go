@@ -12,8 +12,8 @@ import (
 	"github.com/cloudevents/sdk-go/v2/event"
 
 	"github.com/remesh-dev/remesh/function"
-	"github.com/remesh-dev/remesh/internal/testbed"
-	"github.com/remesh-dev/remesh/internal/testbed/linkerd"
+	"github.com/remesh-dev/remesh/test/testbed"
+	"github.com/remesh-dev/remesh/test/testbed/linkerd"
 )
 
 // TestMain points the environment at a test bed, since an Example has no other way to get a cluster.

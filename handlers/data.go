@@ -11,11 +11,10 @@ import (
 
 	"github.com/cloudevents/sdk-go/v2/event"
 
-	"github.com/remesh-dev/remesh/internal/pass"
-	"github.com/remesh-dev/remesh/internal/refusal"
-	"github.com/remesh-dev/remesh/internal/scope"
-	"github.com/remesh-dev/remesh/internal/transport/wire"
-	"github.com/remesh-dev/remesh/internal/words"
+	"github.com/remesh-dev/remesh/internal/base/contract"
+	"github.com/remesh-dev/remesh/internal/base/words"
+	"github.com/remesh-dev/remesh/internal/decision/scope"
+	"github.com/remesh-dev/remesh/internal/io/cloudevent"
 )
 
 const (
@@ -27,19 +26,19 @@ const (
 var dataKeys = []string{"namespaces", "mesh", "version", "anchor", "dryRun", "force"}
 
 // readData refuses whatever it does not understand: a key that is passed over makes the pass wider than was meant.
-func readData(e event.Event, request *pass.Request) error {
+func readData(e event.Event, request *contract.Request) error {
 	for _, name := range []string{"namespaces", "dryrun"} {
 		if _, ok := e.Extensions()[name]; ok {
-			return refusal.Bad("%s is sent as an attribute of the event, where it has no effect; put it in the data", name)
+			return contract.BadInput("%s is sent as an attribute of the event, where it has no effect; put it in the data", name)
 		}
 	}
-	data := wire.Unmarked(e.Data())
+	data := cloudevent.Unmarked(e.Data())
 	if len(data) == 0 || string(data) == "null" {
 		return nil
 	}
-	members, err := wire.Members(data)
+	members, err := cloudevent.Members(data)
 	if err != nil {
-		return refusal.Bad(`the data %w; send none, or an object like {"namespaces":["shop"]}`, err)
+		return contract.BadInput(`the data %w; send none, or an object like {"namespaces":["shop"]}`, err)
 	}
 	var seen []string
 	for _, m := range members {
@@ -48,17 +47,17 @@ func readData(e event.Event, request *pass.Request) error {
 			key = "dryRun"
 		}
 		if slices.Contains(seen, key) {
-			return refusal.Bad("the data has dryRun in two spellings; keep one")
+			return contract.BadInput("the data has dryRun in two spellings; keep one")
 		}
 		seen = append(seen, key)
 		if err := readKey(key, m, request); err != nil {
-			return refusal.Bad("data key %.64q: %w", m.Key, err)
+			return contract.BadInput("data key %.64q: %w", m.Key, err)
 		}
 	}
 	return nil
 }
 
-func readKey(key string, m wire.Member, r *pass.Request) (err error) {
+func readKey(key string, m cloudevent.Member, r *contract.Request) (err error) {
 	switch key {
 	case "namespaces":
 		r.Namespaces, err = namespaces(m)
@@ -86,7 +85,7 @@ func unknownKey(key string) error {
 	return fmt.Errorf("it is unknown%s; the keys are %s", hint, words.Join(dataKeys, len(dataKeys)))
 }
 
-func word(m wire.Member, parse func(string) (string, error)) (string, error) {
+func word(m cloudevent.Member, parse func(string) (string, error)) (string, error) {
 	text, ok := m.Text()
 	switch text = strings.TrimSpace(text); {
 	case !ok:
@@ -120,7 +119,7 @@ func anchor(text string) (string, error) {
 	return digits, nil
 }
 
-func boolean(m wire.Member) (bool, error) {
+func boolean(m cloudevent.Member) (bool, error) {
 	if text, ok := m.Text(); ok {
 		return words.Bool(words.Clip(text, maxWord))
 	}
@@ -131,7 +130,7 @@ func boolean(m wire.Member) (bool, error) {
 }
 
 // namespaces returns the names sorted, so that equal lists share a pass.
-func namespaces(m wire.Member) ([]string, error) {
+func namespaces(m cloudevent.Member) ([]string, error) {
 	text, ok := m.Text()
 	if !ok {
 		var items []string

@@ -12,34 +12,34 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"github.com/remesh-dev/remesh/internal/report"
-	"github.com/remesh-dev/remesh/internal/schematest"
-	"github.com/remesh-dev/remesh/internal/transport/wire"
+	"github.com/remesh-dev/remesh/internal/base/contract"
+	"github.com/remesh-dev/remesh/internal/io/cloudevent"
+	"github.com/remesh-dev/remesh/test/schematest"
 )
 
-func summaryOf(workloads []report.Workload) report.Summary {
-	s := report.New("pass-1", report.Trigger{Type: "timer", Source: "ci", ID: "a b\r\n\"%é"}, false, time.Now())
-	s.Outcome, s.FinishedAt = report.Incomplete, time.Now()
+func summaryOf(workloads []contract.Workload) contract.Summary {
+	s := contract.NewSummary("pass-1", contract.Trigger{Type: "timer", Source: "ci", ID: "a b\r\n\"%é"}, false, time.Now())
+	s.Outcome, s.FinishedAt = contract.Incomplete, time.Now()
 	s.List(workloads, 0)
 	return s
 }
 
-func workload(i int, result report.Result, cause report.Cause) report.Workload {
-	return report.Workload{
+func workload(i int, result contract.Result, cause contract.Cause) contract.Workload {
+	return contract.Workload{
 		Namespace: "shop", Kind: "Deployment", Name: fmt.Sprint("app-", i), Mesh: "linkerd",
-		Reasons: report.Reasons, Result: result, Cause: cause,
+		Reasons: contract.Reasons, Result: result, Cause: cause,
 	}
 }
 
 // finished returns the summary as a receiver reads it, having checked the event's size and schema.
-func finished(t *testing.T, s report.Summary) (got report.Summary) {
+func finished(t *testing.T, s contract.Summary) (got contract.Summary) {
 	t.Helper()
 	e, err := Finished(s)
 	if err != nil || e.Validate() != nil {
 		t.Fatal(err, e.Validate())
 	}
 	var message bytes.Buffer
-	_ = wire.Headers(e).Write(&message)
+	_ = cloudevent.Headers(e).Write(&message)
 	if size := message.Len() + len(e.Data()); size > 64<<10 {
 		t.Errorf("the event has %d bytes", size)
 	}
@@ -54,14 +54,14 @@ func finished(t *testing.T, s report.Summary) (got report.Summary) {
 
 func TestTheEventNamesItsOutcomeAndTriggerInPlainText(t *testing.T) {
 	e, err := Finished(summaryOf(nil))
-	if err != nil || e.ID() != "pass-1" || wire.Extension(e, "outcome") != "incomplete" || wire.Extension(e, "triggerid") != "a_b_____" {
+	if err != nil || e.ID() != "pass-1" || cloudevent.Extension(e, "outcome") != "incomplete" || cloudevent.Extension(e, "triggerid") != "a_b_____" {
 		t.Errorf("got %v, %v", e, err)
 	}
 }
 
 func TestASmallSummaryIsWholeAndEveryCauseFitsTheSchema(t *testing.T) {
-	all := []report.Workload{workload(0, report.Planned, ""), workload(1, report.Restarted, "")}
-	for result, causes := range report.Causes {
+	all := []contract.Workload{workload(0, contract.Planned, ""), workload(1, contract.Restarted, "")}
+	for result, causes := range contract.Causes {
 		for _, cause := range causes {
 			all = append(all, workload(len(all), result, cause))
 		}
@@ -73,15 +73,15 @@ func TestASmallSummaryIsWholeAndEveryCauseFitsTheSchema(t *testing.T) {
 }
 
 func TestALargeSummaryKeepsItsProblemsAndCountsTheRest(t *testing.T) {
-	var all []report.Workload
+	var all []contract.Workload
 	for i := range 5000 {
-		all = append(all, workload(i, report.Restarted, ""))
+		all = append(all, workload(i, contract.Restarted, ""))
 	}
-	all[4000], all[4999] = workload(4000, report.Blocked, report.Paused), workload(4999, report.Failed, report.Crash)
+	all[4000], all[4999] = workload(4000, contract.Blocked, contract.Paused), workload(4999, contract.Failed, contract.Crash)
 	all[4999].Detail = strings.Repeat("<é>", 100_000)
 	s := summaryOf(all)
 	got := finished(t, s)
-	if got.Workloads[0].Cause != report.Crash || got.Workloads[1].Cause != report.Paused || len(got.Workloads) < 150 {
+	if got.Workloads[0].Cause != contract.Crash || got.Workloads[1].Cause != contract.Paused || len(got.Workloads) < 150 {
 		t.Errorf("%d workloads are listed, from %s and %s", len(got.Workloads), got.Workloads[0].Name, got.Workloads[1].Name)
 	}
 	if len(got.Workloads)+got.Truncated != 5000 || got.Counts != s.Counts {
@@ -90,10 +90,10 @@ func TestALargeSummaryKeepsItsProblemsAndCountsTheRest(t *testing.T) {
 }
 
 func TestLongSideListsAreCutWithoutChangingTheSummary(t *testing.T) {
-	s := summaryOf([]report.Workload{workload(0, report.Failed, report.Crash)})
+	s := summaryOf([]contract.Workload{workload(0, contract.Failed, contract.Crash)})
 	many := slices.Repeat([]string{strings.Repeat("<", 2000)}, 500)
 	s.Message, s.Warnings = strings.Repeat("<", 100_000), many
-	s.Trust = []report.Trust{{Mesh: "linkerd", Anchors: []string{}, RemovableAnchors: []string{}, PodsOnOldBundle: 7, InTheWay: many}}
+	s.Trust = []contract.Trust{{Mesh: "linkerd", Anchors: []string{}, RemovableAnchors: []string{}, PodsOnOldBundle: 7, InTheWay: many}}
 	before, _ := json.Marshal(s)
 	got := finished(t, s)
 	if len(got.Workloads) != 1 || got.Trust[0].PodsOnOldBundle != 7 || !strings.HasSuffix(got.Warnings[len(got.Warnings)-1], " more") {
@@ -127,5 +127,5 @@ func TestTheSchemaDescribesEveryFieldOfTheSummary(t *testing.T) {
 			t.Errorf("schemas/%s has a field under %q that the summary lacks", schematest.Summary, path)
 		}
 	}
-	compare("", reflect.TypeFor[report.Summary](), schematest.Load(t, schematest.Summary))
+	compare("", reflect.TypeFor[contract.Summary](), schematest.Load(t, schematest.Summary))
 }

@@ -4,10 +4,10 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/remesh-dev/remesh/internal/refusal"
-	"github.com/remesh-dev/remesh/internal/scope"
-	"github.com/remesh-dev/remesh/internal/settings"
-	"github.com/remesh-dev/remesh/internal/transport/wire"
+	"github.com/remesh-dev/remesh/internal/base/contract"
+	"github.com/remesh-dev/remesh/internal/decision/scope"
+	"github.com/remesh-dev/remesh/internal/decision/settings"
+	"github.com/remesh-dev/remesh/internal/io/cloudevent"
 )
 
 // FuzzEvent takes a message from its bytes to a request. It must end as a short, final refusal,
@@ -27,7 +27,7 @@ func FuzzEvent(f *testing.F) {
 		header := http.Header{"Ce-Specversion": {"1.0"}, "Ce-Type": {"timer"}, "Ce-Source": {"ci"}, "Ce-Id": {"1"}}
 		header.Set("Content-Type", contentType)
 		header.Set(name, value)
-		e, err := wire.Decode(header, body)
+		e, err := cloudevent.Decode(header, body)
 		if err != nil {
 			checkRefusal(t, err)
 			return
@@ -50,7 +50,7 @@ func FuzzEvent(f *testing.F) {
 
 func checkRefusal(t *testing.T, err error) {
 	t.Helper()
-	if refusal.Temporary(err) || len(err.Error()) > 4096 {
-		t.Errorf("refused with status %d and %d bytes: %.200s", refusal.Status(err), len(err.Error()), err)
+	if contract.Temporary(err) || len(err.Error()) > 4096 {
+		t.Errorf("refused with status %d and %d bytes: %.200s", contract.StatusOf(err), len(err.Error()), err)
 	}
 }

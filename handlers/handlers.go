@@ -10,34 +10,32 @@ import (
 
 	"github.com/cloudevents/sdk-go/v2/event"
 
-	"github.com/remesh-dev/remesh/internal/pass"
-	"github.com/remesh-dev/remesh/internal/refusal"
-	"github.com/remesh-dev/remesh/internal/report"
-	"github.com/remesh-dev/remesh/internal/scope"
-	"github.com/remesh-dev/remesh/internal/settings"
-	"github.com/remesh-dev/remesh/internal/words"
+	"github.com/remesh-dev/remesh/internal/base/contract"
+	"github.com/remesh-dev/remesh/internal/base/words"
+	"github.com/remesh-dev/remesh/internal/decision/scope"
+	"github.com/remesh-dev/remesh/internal/decision/settings"
 )
 
 // Request returns the pass that an event asks for, or says why the event is refused.
-func Request(e event.Event, s settings.Settings) (pass.Request, error) {
+func Request(e event.Event, s settings.Settings) (contract.Request, error) {
 	if e.Context == nil || e.ID() == "" || e.Source() == "" {
-		return pass.Request{}, refusal.Bad("the event has no id or no source; a CloudEvent needs specversion, type, source and id")
+		return contract.Request{}, contract.BadInput("the event has no id or no source; a CloudEvent needs specversion, type, source and id")
 	}
 	h, err := handlerFor(e.Type(), s.EventTypes)
 	if err != nil {
-		return pass.Request{}, err
+		return contract.Request{}, err
 	}
-	request := pass.Request{
-		Trigger: report.Trigger{Type: h.trigger, Source: bounded(e.Source()), ID: bounded(e.ID())},
+	request := contract.Request{
+		Trigger: contract.Trigger{Type: h.trigger, Source: bounded(e.Source()), ID: bounded(e.ID())},
 		Time:    e.Time(),
 	}
 	if h.readsData {
 		if err := readData(e, &request); err != nil {
-			return pass.Request{}, err
+			return contract.Request{}, err
 		}
 	}
 	if err := permit(request, s); err != nil {
-		return pass.Request{}, err
+		return contract.Request{}, err
 	}
 	return request, nil
 }
@@ -52,7 +50,7 @@ func bounded(text string) string {
 	return fmt.Sprintf("%s-%x", strings.ToValidUTF8(text[:limit-hashed], ""), sum[:8])
 }
 
-func permit(request pass.Request, s settings.Settings) error {
+func permit(request contract.Request, s settings.Settings) error {
 	var outside []string
 	for _, name := range request.Namespaces {
 		// A glob needs no permission: it only picks among the namespaces that are configured.
@@ -61,11 +59,11 @@ func permit(request pass.Request, s settings.Settings) error {
 		}
 	}
 	if len(outside) > 0 {
-		return refusal.New(http.StatusForbidden,
+		return contract.Refuse(http.StatusForbidden,
 			"namespaces: %s not permitted; an event can only narrow REMESH_NAMESPACES and REMESH_EXCLUDE_NAMESPACES", words.Join(outside, 10))
 	}
 	if request.Force && !s.AllowForce {
-		return refusal.New(http.StatusForbidden, "force is not permitted in an event; drop it, or set REMESH_ALLOW_FORCE=true")
+		return contract.Refuse(http.StatusForbidden, "force is not permitted in an event; drop it, or set REMESH_ALLOW_FORCE=true")
 	}
 	return nil
 }

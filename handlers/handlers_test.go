@@ -8,12 +8,10 @@ import (
 
 	"github.com/cloudevents/sdk-go/v2/event"
 
-	"github.com/remesh-dev/remesh/internal/pass"
-	"github.com/remesh-dev/remesh/internal/refusal"
-	"github.com/remesh-dev/remesh/internal/report"
-	"github.com/remesh-dev/remesh/internal/schematest"
-	"github.com/remesh-dev/remesh/internal/scope"
-	"github.com/remesh-dev/remesh/internal/settings"
+	"github.com/remesh-dev/remesh/internal/base/contract"
+	"github.com/remesh-dev/remesh/internal/decision/scope"
+	"github.com/remesh-dev/remesh/internal/decision/settings"
+	"github.com/remesh-dev/remesh/test/schematest"
 )
 
 func newEvent(eventType, data string) event.Event {
@@ -27,7 +25,7 @@ func newEvent(eventType, data string) event.Event {
 
 func wantRefusal(t *testing.T, err error, status int, text string) {
 	t.Helper()
-	if err == nil || refusal.Status(err) != status || !strings.Contains(err.Error(), text) {
+	if err == nil || contract.StatusOf(err) != status || !strings.Contains(err.Error(), text) {
 		t.Errorf("got %v, want a %d that names %q", err, status, text)
 	}
 }
@@ -74,7 +72,7 @@ func TestAnUnknownTypeIsToldTheAcceptedOnes(t *testing.T) {
 
 func TestDataThatPipelinesSendIsTakenAndFitsTheSchema(t *testing.T) {
 	root := strings.Repeat("ab", 32)
-	for data, want := range map[string]pass.Request{
+	for data, want := range map[string]contract.Request{
 		`null`:                              {},
 		`{}`:                                {},
 		`{"dryRun":true}`:                   {DryRun: true},
@@ -88,7 +86,7 @@ func TestDataThatPipelinesSendIsTakenAndFitsTheSchema(t *testing.T) {
 		`{"anchor":"sha256:` + root + `"}`:                 {Anchor: root},
 		`{"anchor":"` + strings.Repeat("AB:", 31) + `AB"}`: {Anchor: root},
 	} {
-		want.Trigger = report.Trigger{Type: settings.Timer, Source: "ci", ID: "1"}
+		want.Trigger = contract.Trigger{Type: settings.Timer, Source: "ci", ID: "1"}
 		for _, form := range []string{data, "\ufeff" + data + "\r\n"} {
 			got, err := Request(newEvent("timer", form), settings.Settings{Events: settings.Events{AllowForce: true}})
 			if err != nil || !reflect.DeepEqual(got, want) {

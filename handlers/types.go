@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/remesh-dev/remesh/internal/refusal"
-	"github.com/remesh-dev/remesh/internal/settings"
-	"github.com/remesh-dev/remesh/internal/words"
+	"github.com/remesh-dev/remesh/internal/base/contract"
+	"github.com/remesh-dev/remesh/internal/base/words"
+	"github.com/remesh-dev/remesh/internal/decision/settings"
 )
 
 // handler is how one type of event is taken. Every type looks for every reason, so they differ in little.
@@ -60,6 +60,6 @@ func unknownType(eventType string, mapped []settings.EventType) error {
 	for _, m := range mapped {
 		foreign = append(foreign, m.Pattern)
 	}
-	return refusal.Bad("the type %.128q is not accepted; use one of %s, bare or as the last segment, or one of %s, or map it with REMESH_EVENT_TYPES",
+	return contract.BadInput("the type %.128q is not accepted; use one of %s, bare or as the last segment, or one of %s, or map it with REMESH_EVENT_TYPES",
 		eventType, words.Join(ownTypes, len(ownTypes)), words.Join(foreign, len(foreign)))
 }

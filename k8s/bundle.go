@@ -11,9 +11,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/remesh-dev/remesh/internal/fault"
-	"github.com/remesh-dev/remesh/internal/fleet"
-	"github.com/remesh-dev/remesh/internal/trust"
+	"github.com/remesh-dev/remesh/internal/base/contract"
+	"github.com/remesh-dev/remesh/internal/decision/fleet"
+	"github.com/remesh-dev/remesh/internal/decision/trust"
 )
 
 // The marks of a bundle's copy. The format annotation is there for a later release to tell this one's copies by.
@@ -92,7 +92,7 @@ func (l *Lock) copyTo(ctx context.Context, source *corev1.ConfigMap, namespace s
 			verb, segments = http.MethodPost, nil
 			current = &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: source.Name, Labels: map[string]string{copyLabel: "true"}}}
 		case !isCopy(current):
-			return false, fmt.Errorf("%w: it lacks the label %s, or has an owner; delete it to let remesh make its own", fault.ErrForeign, copyLabel)
+			return false, fmt.Errorf("%w: it lacks the label %s, or has an owner; delete it to let remesh make its own", contract.ErrForeign, copyLabel)
 		case sameData(current, source):
 			return false, nil
 		}

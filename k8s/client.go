@@ -21,7 +21,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/remesh-dev/remesh/internal/fault"
+	"github.com/remesh-dev/remesh/internal/base/contract"
 )
 
 const (
@@ -47,10 +47,10 @@ type Client struct {
 func Connect(kubeconfig, kubeContext string) (*Client, error) {
 	config, err := clientConfig(kubeconfig, kubeContext).ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
-		return nil, fmt.Errorf("%w: none is configured; set KUBECONFIG or --kubeconfig, or run remesh in a pod", fault.ErrUnreachable)
+		return nil, fmt.Errorf("%w: none is configured; set KUBECONFIG or --kubeconfig, or run remesh in a pod", contract.ErrUnreachable)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w; check KUBECONFIG, --kubeconfig and --context", fault.ErrUnreachable, err)
+		return nil, fmt.Errorf("%w: %w; check KUBECONFIG, --kubeconfig and --context", contract.ErrUnreachable, err)
 	}
 	c := &Client{config: config, clock: &clock{}}
 	if server, err := url.Parse(config.Host); err == nil {
@@ -67,7 +67,7 @@ func Connect(kubeconfig, kubeContext string) (*Client, error) {
 	config.Wrap(c.clock.observe)
 	config.Wrap(guardWarmUp)
 	if c.rest, err = rest.UnversionedRESTClientFor(config); err != nil {
-		return nil, fmt.Errorf("%w: %w; check the kubeconfig's credentials", fault.ErrUnreachable, err)
+		return nil, fmt.Errorf("%w: %w; check the kubeconfig's credentials", contract.ErrUnreachable, err)
 	}
 	return c, nil
 }
@@ -78,7 +78,7 @@ func (c *Client) InCluster() bool { return c.inCluster }
 // Greet checks that the cluster answers, and learns its time and its API groups. Unlike later calls it
 // gives up within seconds: a wrong address should not look like a hang.
 func (c *Client) Greet(ctx context.Context) error {
-	const patience = 8 * time.Second
+	const timeout = 8 * time.Second
 	if c.config.ExecProvider != nil && c.groups.Load() == nil {
 		// A credential plugin may wait for a person to log in, and no context cuts that short. It runs before
 		// this request is sent, so that the time is not counted against the cluster.
@@ -86,12 +86,12 @@ func (c *Client) Greet(ctx context.Context) error {
 		_ = c.rest.Get().AbsPath("/version").MaxRetries(0).Do(login)
 		cancel()
 	}
-	limited, cancel := context.WithTimeout(ctx, patience)
+	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var list metav1.APIGroupList
 	err := retryFor(limited, time.Second, func(ctx context.Context) error { return decode(c.rest.Get().AbsPath("/apis").Do(ctx), &list) })
 	if err != nil && ctx.Err() == nil && limited.Err() != nil {
-		return fmt.Errorf("%w at %s: no answer in %s; check the address and the network", fault.ErrUnreachable, c.config.Host, patience)
+		return fmt.Errorf("%w at %s: no answer in %s; check the address and the network", contract.ErrUnreachable, c.config.Host, timeout)
 	}
 	if err != nil {
 		return c.explain(ctx, "discover the API", err)

@@ -12,10 +12,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/remesh-dev/remesh/internal/fault"
-	"github.com/remesh-dev/remesh/internal/fleet"
-	"github.com/remesh-dev/remesh/internal/mesh/istio"
-	"github.com/remesh-dev/remesh/internal/mesh/linkerd"
+	"github.com/remesh-dev/remesh/internal/base/contract"
+	"github.com/remesh-dev/remesh/internal/decision/fleet"
+	"github.com/remesh-dev/remesh/internal/decision/mesh/istio"
+	"github.com/remesh-dev/remesh/internal/decision/mesh/linkerd"
 )
 
 // ControlPlane reads the objects that the meshes are discovered from. It reads a Secret only with issuerSecret.
@@ -86,7 +86,7 @@ func (c *Client) readIstio(ctx context.Context, cp *fleet.ControlPlane, r *fleet
 	for _, namespace := range slices.Compact(ztunnelIn) {
 		// A ztunnel that may not be read counts as one that is not ready.
 		found, err := kinds[fleet.DaemonSet].list(ctx, c, daemonSets.in(namespace), r)
-		if cp.Workloads = append(cp.Workloads, found...); err != nil && !errors.Is(err, fault.ErrForbidden) {
+		if cp.Workloads = append(cp.Workloads, found...); err != nil && !errors.Is(err, contract.ErrForbidden) {
 			return err
 		}
 	}

@@ -11,8 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 
-	"github.com/remesh-dev/remesh/internal/fault"
-	"github.com/remesh-dev/remesh/internal/fleet"
+	"github.com/remesh-dev/remesh/internal/base/contract"
+	"github.com/remesh-dev/remesh/internal/decision/fleet"
 )
 
 // DryRun shows the pod that the workload's controller would get now. Nothing is stored.
@@ -22,7 +22,7 @@ func (c *Client) DryRun(ctx context.Context, r *fleet.Reducer, w *fleet.Workload
 		return nil, err
 	}
 	if current == nil {
-		return nil, fmt.Errorf("%w: %s is gone", fault.ErrChanged, w.Ref)
+		return nil, fmt.Errorf("%w: %s is gone", contract.ErrChanged, w.Ref)
 	}
 	lender, err := c.lender(ctx, current.Workload, r)
 	if err != nil {

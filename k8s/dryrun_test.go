@@ -10,9 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/remesh-dev/remesh/internal/fault"
-	"github.com/remesh-dev/remesh/internal/fleet"
-	"github.com/remesh-dev/remesh/internal/recorded"
+	"github.com/remesh-dev/remesh/internal/base/contract"
+	"github.com/remesh-dev/remesh/internal/decision/fleet"
+	"github.com/remesh-dev/remesh/test/recorded"
 )
 
 func TestRecordedRefusalsOfADryRunAreToldApart(t *testing.T) {
@@ -21,8 +21,8 @@ func TestRecordedRefusalsOfADryRunAreToldApart(t *testing.T) {
 		"statefulset-missing-volume": recorded.Load[struct{ Response metav1.Status }](t, folder+"statefulset-missing-volume.json").Response,
 	}
 	for name, want := range map[string]error{
-		"error-injector-down": fault.ErrWebhook, "error-quota": fault.ErrQuota, "error-pod-security": fault.ErrRejected,
-		"error-invalid-annotation": fault.ErrRejected, "statefulset-missing-volume": fault.ErrRejected,
+		"error-injector-down": contract.ErrWebhook, "error-quota": contract.ErrQuota, "error-pod-security": contract.ErrRejected,
+		"error-invalid-annotation": contract.ErrRejected, "statefulset-missing-volume": contract.ErrRejected,
 	} {
 		answer, loaded := answers[name]
 		if !loaded {

@@ -17,7 +17,7 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/remesh-dev/remesh/internal/fault"
+	"github.com/remesh-dev/remesh/internal/base/contract"
 )
 
 // outage is how long a call keeps trying a cluster that has answered before. It outlasts a restart of the API server.
@@ -61,7 +61,7 @@ func retry(ctx context.Context, attempt func(context.Context) error) error {
 }
 
 // retryFor repeats an attempt through transient faults. client-go itself honours Retry-After within each.
-func retryFor(ctx context.Context, patience time.Duration, attempt func(context.Context) error) error {
+func retryFor(ctx context.Context, timeout time.Duration, attempt func(context.Context) error) error {
 	var since time.Time
 	for backoff := newBackoff(); ; {
 		limited, cancel := context.WithTimeout(ctx, requestTimeout)
@@ -70,7 +70,7 @@ func retryFor(ctx context.Context, patience time.Duration, attempt func(context.
 		if since.IsZero() {
 			since = time.Now()
 		}
-		if err == nil || !transient(err) || time.Since(since) > patience {
+		if err == nil || !transient(err) || time.Since(since) > timeout {
 			return err
 		}
 		delay := backoff.Step()
@@ -106,13 +106,13 @@ func (c *Client) explain(ctx context.Context, step string, err error) error {
 	case ctx.Err() != nil:
 		return fmt.Errorf("%s: %w", step, context.Cause(ctx))
 	case status(err) == http.StatusUnauthorized:
-		return fmt.Errorf("%w: %s does not accept the credentials; log in again or renew the token", fault.ErrForbidden, c.config.Host)
+		return fmt.Errorf("%w: %s does not accept the credentials; log in again or renew the token", contract.ErrForbidden, c.config.Host)
 	case deniedByRBAC(err):
-		return fmt.Errorf("%w: %w; grant it, as the roles in deploy/base do", fault.ErrForbidden, err)
+		return fmt.Errorf("%w: %w; grant it, as the roles in deploy/base do", contract.ErrForbidden, err)
 	case errors.As(err, &transport):
-		return fmt.Errorf("%w at %s: %w; check that it is up, and the kubeconfig and context", fault.ErrUnreachable, c.config.Host, transport.Err)
+		return fmt.Errorf("%w at %s: %w; check that it is up, and the kubeconfig and context", contract.ErrUnreachable, c.config.Host, transport.Err)
 	case transient(err):
-		return fmt.Errorf("%w at %s to %s: %w; try again when its API server is well", fault.ErrUnreachable, c.config.Host, step, err)
+		return fmt.Errorf("%w at %s to %s: %w; try again when its API server is well", contract.ErrUnreachable, c.config.Host, step, err)
 	}
 	return fmt.Errorf("%s: %w", step, err)
 }
@@ -123,12 +123,12 @@ func (c *Client) refusal(ctx context.Context, step string, err error) error {
 	case code == 0, code == http.StatusUnauthorized, deniedByRBAC(err), transient(err):
 		return c.explain(ctx, step, err)
 	case webhookDown(err):
-		return fmt.Errorf("%w: %w", fault.ErrWebhook, err)
+		return fmt.Errorf("%w: %w", contract.ErrWebhook, err)
 	case denied(err):
 	case code == http.StatusConflict, code == http.StatusNotFound, apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
-		return fmt.Errorf("%w: %w", fault.ErrChanged, err)
+		return fmt.Errorf("%w: %w", contract.ErrChanged, err)
 	case strings.Contains(err.Error(), "exceeded quota"):
-		return fmt.Errorf("%w: %w", fault.ErrQuota, err)
+		return fmt.Errorf("%w: %w", contract.ErrQuota, err)
 	}
-	return fmt.Errorf("%w: %w", fault.ErrRejected, err)
+	return fmt.Errorf("%w: %w", contract.ErrRejected, err)
 }

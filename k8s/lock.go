@@ -10,7 +10,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/remesh-dev/remesh/internal/fault"
+	"github.com/remesh-dev/remesh/internal/base/contract"
 )
 
 const (
@@ -38,7 +38,7 @@ type Lock struct {
 	lease   *coordinationv1.Lease
 	renewed time.Time
 	lost    chan struct{}
-	thief   error
+	lostErr error
 }
 
 // Lock takes the Lease, and waits for it until the deadline. The caller must Release it.
@@ -52,7 +52,7 @@ func (c *Client) Lock(ctx context.Context, namespace, holder string, deadline ti
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
 	l.stop = stop
 	go l.keep(background)
-	go l.guard(background)
+	go l.watchHolder(background)
 	return l, nil
 }
 
@@ -67,12 +67,12 @@ func (l *Lock) await(ctx context.Context, deadline time.Time) error {
 			return err
 		}
 		if !time.Now().Before(deadline) {
-			return fmt.Errorf("%w: Lease %s/%s is held by %s; let that pass end, or raise READY_TIMEOUT", fault.ErrLocked, l.namespace, leaseName, holderOf(other))
+			return fmt.Errorf("%w: Lease %s/%s is held by %s; let that pass end, or raise READY_TIMEOUT", contract.ErrLocked, l.namespace, leaseName, holderOf(other))
 		}
 		listen()
 		select {
 		case <-ctx.Done():
-			return fmt.Errorf("%w: %w", fault.ErrLocked, context.Cause(ctx))
+			return fmt.Errorf("%w: %w", contract.ErrLocked, context.Cause(ctx))
 		case <-changed:
 		case <-time.After(min(time.Until(deadline), max(expiry(other).Sub(l.client.Now()), 50*time.Millisecond))):
 		}

@@ -9,7 +9,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/remesh-dev/remesh/internal/fault"
+	"github.com/remesh-dev/remesh/internal/base/contract"
 )
 
 // keep renews the Lease. A renewal that fails only suspends writes; the next that succeeds proves that no
@@ -20,8 +20,8 @@ func (l *Lock) keep(ctx context.Context) {
 	}
 }
 
-// guard watches the Lease, so that a theft stops the writes at once and not at the next renewal.
-func (l *Lock) guard(ctx context.Context) {
+// watchHolder watches the Lease, so that a takeover stops the writes at once and not at the next renewal.
+func (l *Lock) watchHolder(ctx context.Context) {
 	for backoff := newBackoff(); ctx.Err() == nil; pause(ctx, backoff.Step()) {
 		s, err := l.client.watch(ctx, leases.in(l.namespace).named(leaseName), "")
 		if err != nil {
@@ -43,8 +43,8 @@ func (l *Lock) renew(ctx context.Context, fresh time.Duration) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	// The monotonic clock stands still while a laptop sleeps, so this goes by the wall clock too.
-	if age := max(time.Since(l.renewed), time.Since(l.renewed.Round(0))); l.thief != nil || age < fresh {
-		return l.thief
+	if age := max(time.Since(l.renewed), time.Since(l.renewed.Round(0))); l.lostErr != nil || age < fresh {
+		return l.lostErr
 	}
 	ctx, cancel := context.WithTimeout(ctx, leaseDuration-trustFor)
 	defer cancel()
@@ -61,15 +61,15 @@ func (l *Lock) renew(ctx context.Context, fresh time.Duration) error {
 		return l.write(ctx, current)
 	}
 	l.lose("it was taken or deleted, so this pass writes no more; the next one will go on")
-	return l.thief
+	return l.lostErr
 }
 
 func (l *Lock) lose(how string) {
-	l.thief = fmt.Errorf("%w: Lease %s/%s: %s", fault.ErrLockLost, l.namespace, leaseName, how)
+	l.lostErr = fmt.Errorf("%w: Lease %s/%s: %s", contract.ErrLockLost, l.namespace, leaseName, how)
 	close(l.lost)
 }
 
-// whileHeld is the one door of a pass's writes: each attempt begins only under a Lease that was just renewed.
+// whileHeld is the only way for a pass's writes: each attempt begins only under a Lease that was just renewed.
 func (l *Lock) whileHeld(ctx context.Context, attempt func(context.Context) error) error {
 	return retry(ctx, func(ctx context.Context) error {
 		if err := l.renew(ctx, trustFor); err != nil {
@@ -84,7 +84,7 @@ func (l *Lock) Release(ctx context.Context) error {
 	l.stop()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.thief != nil {
+	if l.lostErr != nil {
 		return nil
 	}
 	q := leases.in(l.namespace)
@@ -106,7 +106,7 @@ func (l *Lock) Release(ctx context.Context) error {
 func (l *Lock) Err() error {
 	select {
 	case <-l.lost:
-		return l.thief
+		return l.lostErr
 	default:
 		return nil
 	}

@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/transport/spdy"
 
-	"github.com/remesh-dev/remesh/internal/fleet"
+	"github.com/remesh-dev/remesh/internal/decision/fleet"
 )
 
 // PortForward connects to a port of the pod through the API server. The connection ends with the context.

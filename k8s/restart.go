@@ -15,10 +15,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/remesh-dev/remesh/internal/fault"
-	"github.com/remesh-dev/remesh/internal/fleet"
-	"github.com/remesh-dev/remesh/internal/ledger"
-	"github.com/remesh-dev/remesh/internal/words"
+	"github.com/remesh-dev/remesh/internal/base/contract"
+	"github.com/remesh-dev/remesh/internal/base/words"
+	"github.com/remesh-dev/remesh/internal/decision/fleet"
+	"github.com/remesh-dev/remesh/internal/decision/ledger"
 )
 
 // restartPatch is all that remesh ever changes in a workload.
@@ -39,7 +39,7 @@ type patchMeta struct {
 
 // Restart records the attempt on the workload and, in the same patch, sets its restart stamp, unless the
 // method is eviction. It returns the workload's new generation. The patch applies only to the workload as
-// the follower last returned it; fault.ErrChanged asks for a new judgement.
+// the follower last returned it; contract.ErrChanged asks for a new judgement.
 func (l *Lock) Restart(ctx context.Context, f *Follower, a ledger.Attempt) (int64, error) {
 	w := f.seen
 	record, err := json.Marshal(a)
@@ -63,7 +63,7 @@ func (l *Lock) Restart(ctx context.Context, f *Follower, a ledger.Attempt) (int6
 	if err == nil {
 		return answer.Generation, nil
 	}
-	if err = l.client.refusal(ctx, "patch "+w.String(), err); errors.Is(err, fault.ErrChanged) {
+	if err = l.client.refusal(ctx, "patch "+w.String(), err); errors.Is(err, contract.ErrChanged) {
 		// The conflict may be with this very patch, if its first answer was lost.
 		current, getErr := kinds[w.Kind].get(ctx, l.client, w.Ref, f.reducer)
 		if getErr != nil {
@@ -76,7 +76,7 @@ func (l *Lock) Restart(ctx context.Context, f *Follower, a ledger.Attempt) (int6
 	return 0, err
 }
 
-// Evict asks for the pod's eviction. fault.ErrBudget means not now.
+// Evict asks for the pod's eviction. contract.ErrBudget means not now.
 func (l *Lock) Evict(ctx context.Context, p *fleet.Pod) error {
 	eviction := &policyv1.Eviction{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "policy/v1", Kind: "Eviction"},
@@ -89,9 +89,9 @@ func (l *Lock) Evict(ctx context.Context, p *fleet.Pod) error {
 		_, err := send[metav1.Status](ctx, l.client.request(http.MethodPost, pods.in(p.Namespace), p.Name, "eviction").MaxRetries(0), eviction)
 		switch {
 		case status(err) == http.StatusTooManyRequests:
-			final = fmt.Errorf("%w: %w", fault.ErrBudget, err)
+			final = fmt.Errorf("%w: %w", contract.ErrBudget, err)
 		case err != nil && strings.Contains(err.Error(), "more than one PodDisruptionBudget"):
-			final = fmt.Errorf("%w: %w", fault.ErrRejected, err)
+			final = fmt.Errorf("%w: %w", contract.ErrRejected, err)
 		case status(err) != http.StatusNotFound && status(err) != http.StatusConflict:
 			return err
 		}

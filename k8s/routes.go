@@ -4,8 +4,8 @@ import (
 	"context"
 	"sync"
 
-	"github.com/remesh-dev/remesh/internal/routes"
-	"github.com/remesh-dev/remesh/internal/settings"
+	"github.com/remesh-dev/remesh/internal/decision/routes"
+	"github.com/remesh-dev/remesh/internal/decision/settings"
 )
 
 // Routes reads how outside traffic reaches the pods of the named namespaces, or of all for nil. Routes and

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/remesh-dev/remesh/internal/routes"
-	"github.com/remesh-dev/remesh/internal/settings"
+	"github.com/remesh-dev/remesh/internal/decision/routes"
+	"github.com/remesh-dev/remesh/internal/decision/settings"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/remesh-dev/remesh/internal/routes"
+	"github.com/remesh-dev/remesh/internal/decision/routes"
 )
 
 // routeKind is one kind of object that exposure depends on.

@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/remesh-dev/remesh/internal/fault"
-	"github.com/remesh-dev/remesh/internal/fleet"
+	"github.com/remesh-dev/remesh/internal/base/contract"
+	"github.com/remesh-dev/remesh/internal/decision/fleet"
 )
 
 // Namespaces reads the named namespaces, or all of them for nil. One that does not exist is left out, and
@@ -34,7 +34,7 @@ func (c *Client) Namespaces(ctx context.Context, r *fleet.Reducer, names []strin
 		defer mu.Unlock()
 		if ns != nil {
 			found[name] = r.Namespace(ns)
-		} else if errors.Is(err, fault.ErrForbidden) {
+		} else if errors.Is(err, contract.ErrForbidden) {
 			found[name], err = nil, nil
 		}
 		return err
@@ -71,7 +71,7 @@ func (c *Client) Snapshot(ctx context.Context, r *fleet.Reducer, names []string)
 		part, err := c.read(ctx, r, name)
 		mu.Lock()
 		defer mu.Unlock()
-		if errors.Is(err, fault.ErrForbidden) {
+		if errors.Is(err, contract.ErrForbidden) {
 			refused, s.Forbidden = err, append(s.Forbidden, name)
 			s.Gaps = append(s.Gaps, fmt.Sprintf("namespace %s was not read: %v", name, err))
 			return nil
@@ -102,7 +102,7 @@ func (c *Client) read(ctx context.Context, r *fleet.Reducer, namespace string) (
 			found, err := kinds[name].list(ctx, c, kinds[name].in(namespace), r)
 			mu.Lock()
 			defer mu.Unlock()
-			if part.Workloads = append(part.Workloads, found...); name == fleet.Rollout && err != nil && !errors.Is(err, fault.ErrUnreachable) {
+			if part.Workloads = append(part.Workloads, found...); name == fleet.Rollout && err != nil && !errors.Is(err, contract.ErrUnreachable) {
 				part.gaps, err = append(part.gaps, "Argo Rollouts were not read: "+err.Error()), nil
 			}
 			return err

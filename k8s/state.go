@@ -11,8 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/remesh-dev/remesh/internal/fault"
-	"github.com/remesh-dev/remesh/internal/ledger"
+	"github.com/remesh-dev/remesh/internal/base/contract"
+	"github.com/remesh-dev/remesh/internal/decision/ledger"
 )
 
 const stateName = "remesh-state"
@@ -78,9 +78,10 @@ func (s *stateStore) decode() (ledger.State, error) {
 	return state, nil
 }
 
-type door func(context.Context, func(context.Context) error) error
+// writeFunc makes a write, with its retries.
+type writeFunc func(context.Context, func(context.Context) error) error
 
-func (s *stateStore) update(ctx context.Context, through door, change func(*ledger.State) error) error {
+func (s *stateStore) update(ctx context.Context, write writeFunc, change func(*ledger.State) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for ; ; s.cached = nil {
@@ -97,7 +98,7 @@ func (s *stateStore) update(ctx context.Context, through door, change func(*ledg
 			s.cached = nil
 			return err
 		}
-		switch err = s.store(ctx, through, &state); status(err) {
+		switch err = s.store(ctx, write, &state); status(err) {
 		case http.StatusConflict:
 		case http.StatusNotFound:
 			if s.cached.ResourceVersion == "" {
@@ -111,14 +112,14 @@ func (s *stateStore) update(ctx context.Context, through door, change func(*ledg
 	}
 }
 
-func (s *stateStore) store(ctx context.Context, through door, state *ledger.State) error {
+func (s *stateStore) store(ctx context.Context, write writeFunc, state *ledger.State) error {
 	data, err := state.Encode()
 	if err != nil || maps.Equal(data, s.cached.Data) {
 		return err
 	}
 	next := s.cached.DeepCopy()
 	next.Data = data
-	return through(ctx, func(ctx context.Context) error {
+	return write(ctx, func(ctx context.Context) error {
 		r := s.client.request(http.MethodPut, configMaps.in(s.namespace), stateName)
 		if next.ResourceVersion == "" {
 			r = s.client.request(http.MethodPost, configMaps.in(s.namespace))
@@ -147,12 +148,12 @@ func (c *Client) createNamespace(ctx context.Context, name string) error {
 }
 
 func noNamespace(name string) error {
-	return fmt.Errorf("%w, and remesh may not create it; run: kubectl create namespace %s", fault.ErrNoNamespace, name)
+	return fmt.Errorf("%w, and remesh may not create it; run: kubectl create namespace %s", contract.ErrNoNamespace, name)
 }
 
 // orNoNamespace looks behind a refusal: the rights in a namespace cannot exist before it does.
 func (c *Client) orNoNamespace(ctx context.Context, name string, refusal error) error {
-	if errors.Is(refusal, fault.ErrForbidden) {
+	if errors.Is(refusal, contract.ErrForbidden) {
 		if ns, err := get[corev1.Namespace](ctx, c, namespaces.in(""), name); ns == nil && err == nil {
 			return noNamespace(name)
 		}

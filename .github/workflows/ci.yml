@@ -24,7 +24,7 @@ jobs:
           path: |
             ~/.cache/remesh-ci
             ~/.cache/remesh-testbed
-          key: tools-${{ runner.os }}-${{ hashFiles('.ci/run', 'internal/testbed/binaries/*.go') }}
+          key: tools-${{ runner.os }}-${{ hashFiles('.ci/run', 'test/testbed/binaries/*.go') }}
       # It runs make lint and make test. The runner's image brings conda and Node.
       # The objects recorded from real injectors are not in the repository; under CI=true their tests fail and do not skip.
       - run: CI=false PATH="$PATH:$CONDA/bin" bash .ci/run

@@ -10,13 +10,13 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/remesh-dev/remesh/internal/fleet"
-	"github.com/remesh-dev/remesh/internal/ledger"
-	"github.com/remesh-dev/remesh/internal/mesh"
-	"github.com/remesh-dev/remesh/internal/mesh/linkerd"
-	"github.com/remesh-dev/remesh/internal/plan"
-	"github.com/remesh-dev/remesh/internal/settings"
-	"github.com/remesh-dev/remesh/internal/testbed/pki"
+	"github.com/remesh-dev/remesh/internal/decision/fleet"
+	"github.com/remesh-dev/remesh/internal/decision/ledger"
+	"github.com/remesh-dev/remesh/internal/decision/mesh"
+	"github.com/remesh-dev/remesh/internal/decision/mesh/linkerd"
+	"github.com/remesh-dev/remesh/internal/decision/plan"
+	"github.com/remesh-dev/remesh/internal/decision/settings"
+	"github.com/remesh-dev/remesh/test/testbed/pki"
 )
 
 // ceiling is the most pods that Kubernetes supports in a cluster.

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/rand"
 
-	"github.com/remesh-dev/remesh/internal/testbed/kube"
+	"github.com/remesh-dev/remesh/test/testbed/kube"
 )
 
 const podsPerNode = 30

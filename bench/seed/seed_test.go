@@ -7,8 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/remesh-dev/remesh/internal/recorded"
-	"github.com/remesh-dev/remesh/internal/testbed/pki"
+	"github.com/remesh-dev/remesh/test/recorded"
+	"github.com/remesh-dev/remesh/test/testbed/pki"
 )
 
 func TestAPodIsAsLargeAsARecordedOne(t *testing.T) {

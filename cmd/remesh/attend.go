@@ -8,14 +8,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/remesh-dev/remesh/internal/pass"
-	"github.com/remesh-dev/remesh/internal/report"
-	"github.com/remesh-dev/remesh/internal/terminal"
-	"github.com/remesh-dev/remesh/internal/words"
+	"github.com/remesh-dev/remesh/function"
+	"github.com/remesh-dev/remesh/internal/base/contract"
+	"github.com/remesh-dev/remesh/internal/base/words"
+	"github.com/remesh-dev/remesh/internal/output/terminal"
 )
 
 // errDeclined is an interruption, so that a queue keeps the event.
-var errDeclined = &pass.Error{Fault: pass.Interrupted, Err: errors.New("nothing was restarted")}
+var errDeclined = &contract.PassError{Fault: contract.Interrupted, Err: errors.New("nothing was restarted")}
 
 // attendant keeps whoever started a pass informed, as far as their terminal allows.
 type attendant struct {
@@ -36,10 +36,14 @@ func (a *app) attend(cmd *cobra.Command, o *runOptions) attendant {
 	return at
 }
 
-func (at attendant) run(ctx context.Context, request pass.Request, runPass func(context.Context, pass.Request) (report.Summary, error)) (report.Summary, error) {
+// run adds the flags, the question and the progress display to the request, and has f run its pass.
+func (at attendant) run(f *function.Function, request contract.Request) *contract.PassResult {
+	ctx := at.cmd.Context()
+	request.Force = request.Force || at.options.force
+	request.DryRun = request.DryRun || at.options.dryRun
 	declined := false
 	if !at.options.yes && at.options.eventFile != "-" && terminal.Is(at.cmd.InOrStdin()) && terminal.Is(at.cmd.ErrOrStderr()) {
-		request.Confirm = func(preview report.Summary) bool {
+		request.Confirm = func(preview contract.Summary) bool {
 			declined = !at.confirm(ctx, preview)
 			return !declined
 		}
@@ -53,19 +57,19 @@ func (at attendant) run(ctx context.Context, request pass.Request, runPass func(
 	}
 	if request.Progress != nil {
 		tell := request.Progress
-		request.Progress = func(p pass.Progress) {
+		request.Progress = func(p contract.Progress) {
 			at.options.told = true
 			tell(p)
 		}
 	}
-	summary, fault := runPass(ctx, request)
-	if declined && fault == nil {
-		return summary, errDeclined
+	result := f.Run(ctx, request)
+	if declined && result.Fault == nil {
+		result.Fault = errDeclined
 	}
-	return summary, fault
+	return &result
 }
 
-func (at attendant) confirm(ctx context.Context, preview report.Summary) bool {
+func (at attendant) confirm(ctx context.Context, preview contract.Summary) bool {
 	if at.board != nil {
 		at.board.Hide()
 	}

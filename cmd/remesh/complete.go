@@ -9,14 +9,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/remesh-dev/remesh/internal/explain"
-	"github.com/remesh-dev/remesh/internal/fleet"
-	"github.com/remesh-dev/remesh/internal/settings"
+	"github.com/remesh-dev/remesh/internal/decision/fleet"
+	"github.com/remesh-dev/remesh/internal/decision/settings"
+	"github.com/remesh-dev/remesh/internal/output/explain"
 	"github.com/remesh-dev/remesh/k8s"
 )
 
-// completionPatience is how long a shell may hang on a cluster that does not answer.
-const completionPatience = 5 * time.Second
+// completionTimeout is how long a shell may hang on a cluster that does not answer.
+const completionTimeout = 5 * time.Second
 
 func complete(cmd *cobra.Command, flag string, with cobra.CompletionFunc) {
 	if err := cmd.RegisterFlagCompletionFunc(flag, with); err != nil {
@@ -39,7 +39,7 @@ func (a *app) addCompletions(root *cobra.Command) {
 // completeList completes the last word of a list that is split by commas.
 func completeList(choices func(context.Context) []string) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, typed string) (found []string, _ cobra.ShellCompDirective) {
-		ctx, cancel := context.WithTimeout(cmd.Context(), completionPatience)
+		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 		defer cancel()
 		earlier := typed[:strings.LastIndex(typed, ",")+1]
 		for _, choice := range choices(ctx) {

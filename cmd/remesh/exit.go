@@ -6,10 +6,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/remesh-dev/remesh/internal/pass"
-	"github.com/remesh-dev/remesh/internal/refusal"
-	"github.com/remesh-dev/remesh/internal/report"
-	"github.com/remesh-dev/remesh/internal/words"
+	"github.com/remesh-dev/remesh/internal/base/contract"
+	"github.com/remesh-dev/remesh/internal/base/words"
 )
 
 // exitError ends a command with a status. Its cause is nil where the summary has said everything.
@@ -32,7 +30,7 @@ func badInput(err error) error {
 	if err == nil {
 		return nil
 	}
-	return &exitError{status: report.ExitBadInput, cause: err}
+	return &exitError{status: contract.ExitBadInput, cause: err}
 }
 
 // failure gives an error the status that its kind calls for. It returns nil for nil.
@@ -40,19 +38,19 @@ func failure(err error) error {
 	if err == nil {
 		return nil
 	}
-	if fault, ok := errors.AsType[*pass.Error](err); ok && fault.Fault == pass.Misconfigured || !refusal.Temporary(err) {
+	if fault, ok := errors.AsType[*contract.PassError](err); ok && fault.Fault == contract.Misconfigured || !contract.Temporary(err) {
 		return badInput(err)
 	}
-	return &exitError{status: report.ExitFailed, cause: err}
+	return &exitError{status: contract.ExitFailed, cause: err}
 }
 
 // passExit is how a command ends after a pass, given what Run returned.
-func passExit(summary report.Summary, fault error, strict bool) error {
-	if f, ok := errors.AsType[*pass.Error](fault); ok && f.Fault == pass.Misconfigured {
+func passExit(summary contract.Summary, fault error, strict bool) error {
+	if f, ok := errors.AsType[*contract.PassError](fault); ok && f.Fault == contract.Misconfigured {
 		return badInput(fault)
 	}
 	status := summary.Outcome.ExitStatus(strict)
-	if status == report.ExitOK && fault == nil {
+	if status == contract.ExitOK && fault == nil {
 		return nil
 	}
 	return &exitError{status: status, cause: fault}
@@ -61,12 +59,12 @@ func passExit(summary report.Summary, fault error, strict bool) error {
 // explainExit prints a command's error, one line for each fault, and returns the exit status.
 func explainExit(stderr io.Writer, err error) int {
 	if err == nil {
-		return report.ExitOK
+		return contract.ExitOK
 	}
 	exit, ok := errors.AsType[*exitError](err)
 	if !ok {
 		// What cobra itself refuses: a command, a flag or an argument.
-		exit = &exitError{status: report.ExitBadInput, cause: errors.New(strings.Join(strings.Fields(err.Error()), " "))}
+		exit = &exitError{status: contract.ExitBadInput, cause: errors.New(strings.Join(strings.Fields(err.Error()), " "))}
 	}
 	for _, fault := range faultsOf(exit.cause) {
 		fmt.Fprintln(stderr, "remesh:", words.Printable(fault.Error()))

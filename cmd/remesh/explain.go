@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/remesh-dev/remesh/internal/explain"
-	"github.com/remesh-dev/remesh/internal/scope"
+	"github.com/remesh-dev/remesh/internal/decision/scope"
+	"github.com/remesh-dev/remesh/internal/output/explain"
 	"github.com/remesh-dev/remesh/k8s"
 )
 

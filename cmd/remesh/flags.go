@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/remesh-dev/remesh/internal/settings"
+	"github.com/remesh-dev/remesh/internal/decision/settings"
 )
 
 // settingFlag only gathers text: settings.Load parses it, so that every fault is reported at once.

@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/remesh-dev/remesh/internal/dump"
-	"github.com/remesh-dev/remesh/internal/pass"
-	"github.com/remesh-dev/remesh/internal/report"
-	"github.com/remesh-dev/remesh/internal/settings"
-	"github.com/remesh-dev/remesh/internal/terminal"
+	"github.com/remesh-dev/remesh/internal/base/contract"
+	"github.com/remesh-dev/remesh/internal/decision/settings"
+	"github.com/remesh-dev/remesh/internal/engine/pass"
+	"github.com/remesh-dev/remesh/internal/io/dump"
+	"github.com/remesh-dev/remesh/internal/output/terminal"
 )
 
 func addFrom(cmd *cobra.Command, from *string) {
@@ -68,6 +68,6 @@ func readDump(ctx context.Context, path string, stdin io.Reader) (*dump.Cluster,
 	case err := <-read:
 		return saved, badInput(err)
 	case <-ctx.Done():
-		return nil, &exitError{status: report.ExitFailed, cause: errors.New("interrupted before the dump was read")}
+		return nil, &exitError{status: contract.ExitFailed, cause: errors.New("interrupted before the dump was read")}
 	}
 }

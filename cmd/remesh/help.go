@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/remesh-dev/remesh/internal/page"
-	"github.com/remesh-dev/remesh/internal/terminal"
+	"github.com/remesh-dev/remesh/internal/output/render"
+	"github.com/remesh-dev/remesh/internal/output/terminal"
 )
 
 // Every command takes every setting, so that one environment serves them all. Its help shows those that it reads.
@@ -58,10 +58,10 @@ func tailorHelp(root *cobra.Command) {
 	})
 }
 
-func wrapped(text string, style page.Style) string {
-	p := page.Page{Style: style}
+func wrapped(text string, style render.Style) string {
+	p := render.Page{Style: style}
 	for paragraph := range strings.SplitSeq(text, "\n\n") {
-		p.Heading(page.Plain, paragraph)
+		p.Heading(render.Plain, paragraph)
 	}
 	return strings.TrimSpace(p.String())
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/remesh-dev/remesh/internal/words"
+	"github.com/remesh-dev/remesh/internal/base/words"
 )
 
 // flagMistake adds to a flag's error what was probably meant.

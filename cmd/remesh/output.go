@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/remesh-dev/remesh/internal/page"
-	"github.com/remesh-dev/remesh/internal/report"
-	"github.com/remesh-dev/remesh/internal/terminal"
-	"github.com/remesh-dev/remesh/internal/words"
+	"github.com/remesh-dev/remesh/internal/base/contract"
+	"github.com/remesh-dev/remesh/internal/base/words"
+	"github.com/remesh-dev/remesh/internal/output/render"
+	"github.com/remesh-dev/remesh/internal/output/terminal"
 )
 
 // The values of --output.
@@ -54,22 +54,22 @@ func (o *output) check() (err error) {
 
 func (o *output) isTable() bool { return o.format == asTable || o.format == asWide }
 
-func (o *output) layout(w io.Writer) report.Layout {
-	return report.Layout{Style: terminal.Style(w), Wide: o.format == asWide}
+func (o *output) layout(w io.Writer) render.Layout {
+	return render.Layout{Style: terminal.Style(w), Wide: o.format == asWide}
 }
 
-func (o *output) print(w io.Writer, summary report.Summary) error {
+func (o *output) print(w io.Writer, summary contract.Summary) error {
 	switch {
 	case o.isTable():
 		return o.layout(w).Table(w, summary)
 	case o.format == asMarkdown:
-		return report.Markdown(w, summary)
+		return render.Markdown(w, summary)
 	}
 	return encode(w, o.format, summary)
 }
 
 // printPass prints no table for a pass that never saw a mesh: its fault, on standard error, says it all.
-func (o *output) printPass(w io.Writer, summary report.Summary, fault error) error {
+func (o *output) printPass(w io.Writer, summary contract.Summary, fault error) error {
 	if fault != nil && o.isTable() && len(summary.Meshes) == 0 {
 		return nil
 	}
@@ -81,9 +81,9 @@ func (o *output) printPass(w io.Writer, summary report.Summary, fault error) err
 }
 
 func encode[T any](w io.Writer, format string, value T) error {
-	marshal := page.YAML[T]
+	marshal := render.YAML[T]
 	if format == asJSON {
-		marshal = page.JSON[T]
+		marshal = render.JSON[T]
 	}
 	text, err := marshal(value)
 	if err == nil {

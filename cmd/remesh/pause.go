@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/remesh-dev/remesh/internal/pass"
-	"github.com/remesh-dev/remesh/internal/words"
+	"github.com/remesh-dev/remesh/internal/base/words"
+	"github.com/remesh-dev/remesh/internal/engine/pass"
 )
 
 func (a *app) pauseCommand() *cobra.Command {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/remesh-dev/remesh/internal/pass"
+	"github.com/remesh-dev/remesh/internal/base/contract"
 )
 
 func (a *app) planCommand() *cobra.Command {
@@ -37,7 +37,7 @@ func (a *app) planCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			summary, fault := reader.Run(cmd.Context(), pass.Request{Trigger: timerTrigger(), DryRun: true, Force: force, Connected: reader.show})
+			summary, fault := reader.Run(cmd.Context(), contract.Request{Trigger: timerTrigger(), DryRun: true, Force: force, Connected: reader.show})
 			reader.hide()
 			return cmp.Or(out.printPass(cmd.OutOrStdout(), summary, fault), passExit(summary, fault, out.strict))
 		},

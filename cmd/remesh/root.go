@@ -6,8 +6,8 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
-	"github.com/remesh-dev/remesh/internal/logging"
-	"github.com/remesh-dev/remesh/internal/settings"
+	"github.com/remesh-dev/remesh/internal/decision/settings"
+	"github.com/remesh-dev/remesh/internal/output/logging"
 )
 
 // app is what every command shares. load fills in settings and log.

@@ -2,15 +2,12 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
-	"github.com/remesh-dev/remesh/internal/dispatch"
-	"github.com/remesh-dev/remesh/internal/pass"
-	"github.com/remesh-dev/remesh/internal/report"
+	"github.com/remesh-dev/remesh/internal/base/contract"
 )
 
 // runOptions holds the flags of remesh run.
@@ -50,27 +47,19 @@ func (a *app) runCommand() *cobra.Command {
 }
 
 func (a *app) run(cmd *cobra.Command, o *runOptions) (err error) {
-	var result *dispatch.Result
+	var result *contract.PassResult
 	defer func() { writeTerminationMessage(a.settings.TerminationLog, result, err) }()
 	if err := badInput(errors.Join(a.load(cmd), o.check())); err != nil {
 		return err
 	}
-	attendant := a.attend(cmd, o)
-	worker := dispatch.NewWorker(a.settings, a.log)
-	runPass := worker.Run
-	worker.Run = func(ctx context.Context, request pass.Request) (report.Summary, error) {
-		request.Force = request.Force || o.force
-		request.DryRun = request.DryRun || o.dryRun
-		return attendant.run(ctx, request, runPass)
-	}
-	result, err = a.runEvent(cmd, worker, o)
+	result, err = a.runEvent(cmd, a.attend(cmd, o))
 	if result == nil {
 		return err
 	}
 	return cmp.Or(err, o.conclude(cmd, result), passExit(result.Summary, result.Fault, o.strict))
 }
 
-func (o *runOptions) conclude(cmd *cobra.Command, result *dispatch.Result) error {
+func (o *runOptions) conclude(cmd *cobra.Command, result *contract.PassResult) error {
 	switch {
 	case !o.isTable():
 	case errors.Is(result.Fault, errDeclined):

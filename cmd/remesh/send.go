@@ -16,10 +16,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/remesh-dev/remesh/handlers"
-	"github.com/remesh-dev/remesh/internal/report"
-	"github.com/remesh-dev/remesh/internal/transport/access"
-	"github.com/remesh-dev/remesh/internal/transport/post"
-	"github.com/remesh-dev/remesh/internal/transport/wire"
+	"github.com/remesh-dev/remesh/internal/base/contract"
+	"github.com/remesh-dev/remesh/internal/entry/access"
+	"github.com/remesh-dev/remesh/internal/io/cloudevent"
+	"github.com/remesh-dev/remesh/internal/output/notify"
 )
 
 // sendOptions holds the flags of remesh send.
@@ -41,7 +41,7 @@ func (a *app) sendCommand() *cobra.Command {
 		Example: "  remesh send mesh-upgraded --to https://remesh.example --mesh istio --version 1.30.1 --strict\n" +
 			"  remesh send timer --to http://127.0.0.1:8080 -n shop --dry-run",
 		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 || args[0] == "" || wire.Plain(args[0]) != args[0] {
+			if len(args) != 1 || args[0] == "" || cloudevent.Plain(args[0]) != args[0] {
 				return errors.New("send takes one event type: mesh-upgraded, trust-anchor-rotated or timer")
 			}
 			return nil
@@ -86,8 +86,8 @@ func (a *app) send(cmd *cobra.Command, eventType string, o *sendOptions) error {
 	return a.showReply(cmd, reply, e.ID(), o)
 }
 
-func (a *app) sendTarget(o *sendOptions) (post.Target, error) {
-	target := post.Target{
+func (a *app) sendTarget(o *sendOptions) (notify.Target, error) {
+	target := notify.Target{
 		URL: o.to, WantReply: true, Attempts: o.retries + 1, Backoff: 500 * time.Millisecond,
 		Token: func() (string, error) { return access.Token(a.settings.Events) },
 		OnRetry: func(cause error, pause time.Duration) {
@@ -116,7 +116,7 @@ func readRoots(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if roots = wire.Unmarked(roots); !x509.NewCertPool().AppendCertsFromPEM(roots) {
+	if roots = cloudevent.Unmarked(roots); !x509.NewCertPool().AppendCertsFromPEM(roots) {
 		return nil, fmt.Errorf("%s holds no certificate", path)
 	}
 	return roots, nil
@@ -125,25 +125,25 @@ func readRoots(path string) ([]byte, error) {
 func (a *app) sendEvent(cmd *cobra.Command, eventType string, o *sendOptions) (event.Event, error) {
 	e := event.New()
 	e.SetType(eventType)
-	e.SetSource(wire.Plain(cmp.Or(o.source, cliSource)))
+	e.SetSource(cloudevent.Plain(cmp.Or(o.source, cliSource)))
 	e.SetID(cmp.Or(o.id, uuid.NewString()))
-	wire.NewTrace(os.Getenv("TRACEPARENT"), os.Getenv("TRACESTATE")).Attach(&e)
+	cloudevent.AttachTrace(&e, cloudevent.NewTrace(os.Getenv("TRACEPARENT"), os.Getenv("TRACESTATE")))
 	var err error
 	e.DataEncoded, err = o.data.encode(eventType, cmd.Flags(), a.settings)
 	return e, cmp.Or(err, e.Validate())
 }
 
-func (a *app) showReply(cmd *cobra.Command, reply post.Reply, id string, o *sendOptions) error {
-	answer, err := wire.Decode(reply.Header, reply.Body)
+func (a *app) showReply(cmd *cobra.Command, reply notify.Reply, id string, o *sendOptions) error {
+	answer, err := cloudevent.Decode(reply.Header, reply.Body)
 	if err != nil || answer.Type() != handlers.FinishedType {
 		a.log.Info().Str("id", id).Int("status", reply.Status).Msg("the event was accepted, and no summary came back")
 		if o.strict {
-			return &exitError{status: report.ExitIncomplete, cause: errors.New(
+			return &exitError{status: contract.ExitIncomplete, cause: errors.New(
 				"--strict needs the pass's summary, and none came back; send to remesh serve itself, or drop --strict")}
 		}
 		return nil
 	}
-	var summary report.Summary
+	var summary contract.Summary
 	if err := json.Unmarshal(answer.Data(), &summary); err != nil {
 		return failure(fmt.Errorf("the summary that came back is unreadable (%w); check that --to names remesh", err))
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/remesh-dev/remesh/handlers"
-	"github.com/remesh-dev/remesh/internal/pass"
-	"github.com/remesh-dev/remesh/internal/settings"
+	"github.com/remesh-dev/remesh/internal/base/contract"
+	"github.com/remesh-dev/remesh/internal/decision/settings"
 )
 
 // sendData is the data of the event that send makes.
@@ -62,7 +62,7 @@ func readsData(eventType string) bool {
 }
 
 // receive reads an event as a receiver that permits everything would.
-func receive(eventType string, data []byte) (pass.Request, error) {
+func receive(eventType string, data []byte) (contract.Request, error) {
 	trial := event.New()
 	trial.SetType(eventType)
 	trial.SetSource(cliSource)

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/remesh-dev/remesh/internal/settings"
+	"github.com/remesh-dev/remesh/internal/decision/settings"
 )
 
 func TestSendRefusesDataThatTheReceiverWouldIgnore(t *testing.T) {

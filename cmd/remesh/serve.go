@@ -3,10 +3,10 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/remesh-dev/remesh/internal/dispatch"
-	"github.com/remesh-dev/remesh/internal/metrics"
-	"github.com/remesh-dev/remesh/internal/transport/access"
-	"github.com/remesh-dev/remesh/internal/transport/server"
+	"github.com/remesh-dev/remesh/function"
+	"github.com/remesh-dev/remesh/internal/entry/access"
+	"github.com/remesh-dev/remesh/internal/entry/server"
+	"github.com/remesh-dev/remesh/internal/output/metrics"
 )
 
 func (a *app) serveCommand() *cobra.Command {
@@ -34,9 +34,7 @@ func (a *app) serve(cmd *cobra.Command) error {
 		return badInput(err)
 	}
 	s := &server.Server{Settings: a.settings, Guard: guard, Log: a.log}
-	s.Metrics = metrics.New(func() int { return s.Queue.Senders() })
-	worker := dispatch.NewWorker(a.settings, a.log)
-	worker.Observe = s.Metrics.Observe
-	s.Queue = dispatch.NewQueue(worker)
+	s.Metrics = metrics.New(func() int { return s.Function.Senders() })
+	s.Function = function.With(function.Config{Settings: a.settings, Log: a.log, Observe: s.Metrics.Observe})
 	return failure(s.Serve(cmd.Context(), listener))
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/remesh-dev/remesh/internal/transport/natsqueue"
+	"github.com/remesh-dev/remesh/internal/entry/natsqueue"
 )
 
 func (a *app) setupNATSCommand() *cobra.Command {

@@ -5,15 +5,15 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/remesh-dev/remesh/internal/dispatch"
-	"github.com/remesh-dev/remesh/internal/words"
+	"github.com/remesh-dev/remesh/internal/base/contract"
+	"github.com/remesh-dev/remesh/internal/base/words"
 )
 
 // maxTermination is well inside the 4,096 bytes that the kubelet keeps.
 const maxTermination = 1024
 
 // writeTerminationMessage leaves one line for kubectl describe. Outside a pod the file does not exist, and is not made.
-func writeTerminationMessage(path string, result *dispatch.Result, err error) {
+func writeTerminationMessage(path string, result *contract.PassResult, err error) {
 	file, openErr := os.OpenFile(path, os.O_WRONLY|os.O_TRUNC, 0)
 	if openErr != nil {
 		return
@@ -22,7 +22,7 @@ func writeTerminationMessage(path string, result *dispatch.Result, err error) {
 	fmt.Fprintln(file, words.Clip(words.Printable(lastWord(result, err)), maxTermination))
 }
 
-func lastWord(result *dispatch.Result, err error) string {
+func lastWord(result *contract.PassResult, err error) string {
 	if result == nil && err != nil {
 		return err.Error()
 	}

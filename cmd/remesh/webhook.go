@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/remesh-dev/remesh/internal/settings"
-	"github.com/remesh-dev/remesh/internal/transport/server"
-	"github.com/remesh-dev/remesh/internal/webhook"
+	"github.com/remesh-dev/remesh/internal/decision/settings"
+	"github.com/remesh-dev/remesh/internal/entry/server"
+	"github.com/remesh-dev/remesh/internal/entry/webhook"
 	"github.com/remesh-dev/remesh/k8s"
 )
 

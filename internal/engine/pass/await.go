@@ -1,0 +1,98 @@
+package pass
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/remesh-dev/remesh/internal/base/contract"
+	"github.com/remesh-dev/remesh/internal/decision/mesh"
+)
+
+// lookAgain is how often a wait rereads what no watch covers, such as a mesh that is not installed yet.
+const lookAgain = 3 * time.Second
+
+// awaitMesh checks that there is a mesh, and waits until it serves the version and anchor that the event names.
+func (p *pass) awaitMesh(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	deadline := time.Now().Add(p.settings.ReadyTimeout)
+	for first := true; ; first = false {
+		changed := p.meshes.changes()
+		meshes, err := p.meshes.refresh(ctx)
+		if err != nil {
+			return err
+		}
+		p.unserved = p.notServed(meshes)
+		if p.unserved == "" || p.request.DryRun || !time.Now().Before(deadline) {
+			return p.requireMesh(meshes)
+		}
+		if first {
+			p.log.Info().Str("waitingFor", p.unserved).Msg("waiting for the mesh")
+			p.meshes.watch(ctx, p.live)
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-changed:
+		case <-time.After(min(lookAgain, time.Until(deadline))):
+		}
+	}
+}
+
+func (p *pass) inScope(meshes mesh.Set) mesh.Set {
+	return slices.DeleteFunc(slices.Clone(meshes), func(m mesh.Mesh) bool {
+		return !p.settings.Scope.HasMesh(string(m.Name())) || len(m.Installs()) == 0
+	})
+}
+
+func (p *pass) requireMesh(meshes mesh.Set) error {
+	switch {
+	case len(p.inScope(meshes)) > 0:
+		return nil
+	case p.request.Mesh != "":
+		return fmt.Errorf("the event names the mesh %s, which is not installed in this cluster; check the event and the context", p.request.Mesh)
+	}
+	return errors.New("no mesh found: this cluster has no Linkerd or Istio control plane; install one, or check the context")
+}
+
+// notServed says what the event awaits that no ready control plane serves, or returns "".
+func (p *pass) notServed(meshes mesh.Set) string {
+	version, anchor := p.request.Version, p.request.Anchor
+	if version == "" && anchor == "" {
+		return ""
+	}
+	var lack string
+	for _, m := range p.inScope(meshes) {
+		bundle := m.Certificates().Bundle
+		for _, install := range m.Installs() {
+			switch {
+			case version != "" && !serves(install, version), anchor != "" && (bundle == nil || !slices.Contains(bundle.Fingerprints(), anchor)):
+			case install.NotReady == "":
+				return ""
+			default:
+				lack = ", as " + install.NotReady
+			}
+		}
+	}
+	var awaited []string
+	if version != "" {
+		awaited = append(awaited, "version "+version)
+	}
+	if anchor != "" {
+		awaited = append(awaited, "anchor "+anchor)
+	}
+	return "no mesh serves " + strings.Join(awaited, " with ") + lack
+}
+
+// serves takes a version as people write it: with or without its v, its variant or its digest.
+func serves(install contract.Mesh, version string) bool {
+	bare := func(v string) string {
+		v, _, _ = strings.Cut(strings.TrimPrefix(strings.ToLower(v), "v"), "@")
+		return strings.TrimSuffix(strings.TrimSuffix(v, "-distroless"), "-debug")
+	}
+	return bare(install.Version) == bare(version)
+}

@@ -1,0 +1,111 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/remesh-dev/remesh/internal/base/contract"
+	"github.com/remesh-dev/remesh/internal/base/words"
+)
+
+const (
+	// maxListed is up to how many workloads of one result are listed one by one.
+	maxListed = 50
+	// maxNamespaces is how many namespaces a digest names.
+	maxNamespaces = 20
+)
+
+// section is the workloads that share a result.
+type section struct {
+	result    contract.Result
+	title     string
+	tone      Tone
+	workloads []contract.Workload
+}
+
+// sections puts the problems last, where a terminal leaves them in sight.
+func sections(s contract.Summary) []section {
+	all := []section{
+		{result: contract.Restarted, title: "Restarted", tone: Good},
+		{result: contract.Planned, title: "Will restart", tone: Good},
+		{result: contract.Skipped, title: "Skipped by choice", tone: Strong},
+		{result: contract.Deferred, title: "Deferred to a later pass", tone: Caution},
+		{result: contract.Blocked, title: "Blocked until someone acts", tone: Caution},
+		{result: contract.Failed, title: "Failed", tone: Bad},
+	}
+	for i := range all {
+		part := &all[i]
+		for _, w := range s.Workloads {
+			if w.Result == part.result {
+				part.workloads = append(part.workloads, w)
+			}
+		}
+		if part.result == contract.Planned {
+			slices.SortStableFunc(part.workloads, func(a, b contract.Workload) int { return cmp.Compare(a.Wave, b.Wave) })
+		}
+		part.title += fmt.Sprintf(" (%d)", s.Counts.Of(part.result))
+	}
+	return slices.DeleteFunc(all, func(part section) bool { return len(part.workloads) == 0 })
+}
+
+// groupBy gathers workloads with equal keys, in the order in which the keys first appear.
+func groupBy[K comparable](workloads []contract.Workload, key func(contract.Workload) K) (groups [][]contract.Workload) {
+	index := map[K]int{}
+	for _, w := range workloads {
+		i, seen := index[key(w)]
+		if !seen {
+			i, index[key(w)], groups = len(groups), len(groups), append(groups, nil)
+		}
+		groups[i] = append(groups[i], w)
+	}
+	return groups
+}
+
+func largestFirst(groups [][]contract.Workload) [][]contract.Workload {
+	slices.SortStableFunc(groups, func(a, b []contract.Workload) int { return cmp.Compare(len(b), len(a)) })
+	return groups
+}
+
+func byCause(workloads []contract.Workload) [][]contract.Workload {
+	return largestFirst(groupBy(workloads, func(w contract.Workload) contract.Cause { return w.Cause }))
+}
+
+var digestHeader = []string{"NAMESPACE", "WORKLOADS", "REASON", "FROM", "TO"}
+
+// digest gives one row for each of the largest namespaces, and one for the rest.
+func digest(workloads []contract.Workload) (rows [][]string) {
+	row := func(name string, group []contract.Workload) []string {
+		return []string{
+			name, fmt.Sprint(len(group)), distinct(group, reasonsOf),
+			distinct(group, func(w contract.Workload) string { return dash(w.From) }), distinct(group, func(w contract.Workload) string { return dash(w.To) }),
+		}
+	}
+	groups := largestFirst(groupBy(workloads, func(w contract.Workload) string { return w.Namespace }))
+	for i, group := range groups {
+		if i == maxNamespaces && len(groups) > i+1 {
+			return append(rows, row(fmt.Sprintf("(%d more)", len(groups)-i), slices.Concat(groups[i:]...)))
+		}
+		rows = append(rows, row(group[0].Namespace, group))
+	}
+	return rows
+}
+
+// distinct lists the commonest values of a field.
+func distinct(workloads []contract.Workload, field func(contract.Workload) string) string {
+	var values []string
+	for _, group := range largestFirst(groupBy(workloads, field)) {
+		values = append(values, field(group[0]))
+	}
+	return words.Join(values, 2)
+}
+
+func reasonsOf(w contract.Workload) string {
+	text := ""
+	for _, reason := range w.Reasons {
+		text += "," + string(reason)
+	}
+	return cmp.Or(text, ",-")[1:]
+}
+
+func dash(text string) string { return cmp.Or(text, "-") }

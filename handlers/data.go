@@ -87,7 +87,8 @@ func unknownKey(key string) error {
 
 func word(m cloudevent.Member, parse func(string) (string, error)) (string, error) {
 	text, ok := m.Text()
-	switch text = strings.TrimSpace(text); {
+	text = strings.TrimSpace(text)
+	switch {
 	case !ok:
 		return "", errors.New("it is not text; write it in quotes, or leave the key out")
 	case text == "":

@@ -49,7 +49,8 @@ func longestPrefix(eventType string, mapped []settings.EventType) (best settings
 	for _, m := range mapped {
 		prefix, ok := strings.CutSuffix(m.Pattern, "*")
 		if ok && strings.HasPrefix(eventType, prefix) && len(m.Pattern) > len(best.Pattern) {
-			best, found = m, true
+			best = m
+			found = true
 		}
 	}
 	return best, found

@@ -82,21 +82,25 @@ func sameData(a, b *corev1.ConfigMap) bool {
 
 func (l *Lock) copyTo(ctx context.Context, source *corev1.ConfigMap, namespace string) (wrote bool, err error) {
 	q := configMaps.in(namespace)
-	for backoff, tries := newBackoff(), 0; ; tries++ {
+	backoff := newBackoff()
+	for tries := 0; ; tries++ {
 		current, err := get[corev1.ConfigMap](ctx, l.client, q, source.Name)
-		verb, segments := http.MethodPut, []string{source.Name}
+		verb := http.MethodPut
+		segments := []string{source.Name}
 		switch {
 		case err != nil:
 			return false, err
 		case current == nil:
-			verb, segments = http.MethodPost, nil
+			verb = http.MethodPost
+			segments = nil
 			current = &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: source.Name, Labels: map[string]string{copyLabel: "true"}}}
 		case !isCopy(current):
 			return false, fmt.Errorf("%w: it lacks the label %s, or has an owner; delete it to let remesh make its own", contract.ErrForeign, copyLabel)
 		case sameData(current, source):
 			return false, nil
 		}
-		current.Data, current.BinaryData = source.Data, source.BinaryData
+		current.Data = source.Data
+		current.BinaryData = source.BinaryData
 		metav1.SetMetaDataAnnotation(&current.ObjectMeta, sourceAnnotation, source.Namespace+"/"+source.Name)
 		metav1.SetMetaDataAnnotation(&current.ObjectMeta, formatAnnotation, "1")
 		err = l.whileHeld(ctx, func(ctx context.Context) error {

@@ -63,10 +63,13 @@ func Connect(kubeconfig, kubeContext string) (*Client, error) {
 	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
 	config.UserAgent = fmt.Sprintf("remesh (%s/%s)", runtime.GOOS, runtime.GOARCH)
-	config.QPS, config.Burst, config.WarningHandler = requestsPerSecond, burst, rest.NoWarnings{}
+	config.QPS = requestsPerSecond
+	config.Burst = burst
+	config.WarningHandler = rest.NoWarnings{}
 	config.Wrap(c.clock.observe)
 	config.Wrap(guardWarmUp)
-	if c.rest, err = rest.UnversionedRESTClientFor(config); err != nil {
+	c.rest, err = rest.UnversionedRESTClientFor(config)
+	if err != nil {
 		return nil, fmt.Errorf("%w: %w; check the kubeconfig's credentials", contract.ErrUnreachable, err)
 	}
 	return c, nil

@@ -51,7 +51,8 @@ func (c *Client) readLinkerd(ctx context.Context, cp *fleet.ControlPlane, r *fle
 		return err
 	}
 	found, err := kinds[fleet.Deployment].list(ctx, c, deployments.in(namespace), r)
-	if cp.Workloads = append(cp.Workloads, found...); err != nil || !issuerSecret {
+	cp.Workloads = append(cp.Workloads, found...)
+	if err != nil || !issuerSecret {
 		return err
 	}
 	secret, err := get[corev1.Secret](ctx, c, secrets.in(namespace), linkerd.IssuerName)
@@ -75,7 +76,8 @@ func (c *Client) readIstio(ctx context.Context, cp *fleet.ControlPlane, r *fleet
 			ztunnelIn = append(ztunnelIn, fleet.ZtunnelNamespaces(d)...)
 			return r.Deployment(d)
 		}))
-		if cp.Workloads = append(cp.Workloads, istiods.items...); err != nil {
+		cp.Workloads = append(cp.Workloads, istiods.items...)
+		if err != nil {
 			return err
 		}
 	}
@@ -86,7 +88,8 @@ func (c *Client) readIstio(ctx context.Context, cp *fleet.ControlPlane, r *fleet
 	for _, namespace := range slices.Compact(ztunnelIn) {
 		// A ztunnel that may not be read counts as one that is not ready.
 		found, err := kinds[fleet.DaemonSet].list(ctx, c, daemonSets.in(namespace), r)
-		if cp.Workloads = append(cp.Workloads, found...); err != nil && !errors.Is(err, contract.ErrForbidden) {
+		cp.Workloads = append(cp.Workloads, found...)
+		if err != nil && !errors.Is(err, contract.ErrForbidden) {
 			return err
 		}
 	}

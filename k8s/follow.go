@@ -36,7 +36,8 @@ func (c *Client) Follow(ctx context.Context, r *fleet.Reducer, w *fleet.Workload
 		pods: newMirror[corev1.Pod](c, pods.in(w.Namespace).labelled(w.Selector), unfinished(r), changed.raise),
 	}
 	var err error
-	if f.lender, err = c.lender(ctx, w, r); err != nil {
+	f.lender, err = c.lender(ctx, w, r)
+	if err != nil {
 		return nil, err
 	}
 	if err := f.self.startSingle(ctx); err != nil {
@@ -62,7 +63,8 @@ func (f *Follower) Workload() *fleet.Workload {
 	slices.SortFunc(w.Pods, func(a, b *fleet.Pod) int {
 		return cmp.Or(cmp.Compare(len(a.Name), len(b.Name)), cmp.Compare(a.Name, b.Name))
 	})
-	current.Workload, f.seen = &w, &current
+	current.Workload = &w
+	f.seen = &current
 	return &w
 }
 
@@ -113,7 +115,8 @@ func (s *Surroundings) Of(ctx context.Context, name string) (*fleet.Namespace, [
 func (s *Surroundings) scope(ctx context.Context, name string) (*surrounding, error) {
 	q := namespaces.in("").named(name)
 	if s.whole {
-		name, q = "", namespaces.in("")
+		name = ""
+		q = namespaces.in("")
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

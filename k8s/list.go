@@ -32,7 +32,9 @@ type listing[R any] struct {
 // nothing: half a list would read as a cluster with nothing left to do.
 func list[T, R any](ctx context.Context, c *Client, q query, reduce func(*T) (R, bool)) (listing[R], error) {
 	var result listing[R]
-	for token, expiries := "", 0; ; {
+	token := ""
+	expiries := 0
+	for {
 		var meta metav1.ListMeta
 		before := len(result.items)
 		err := retry(ctx, func(ctx context.Context) (err error) {
@@ -46,7 +48,9 @@ func list[T, R any](ctx context.Context, c *Client, q query, reduce func(*T) (R,
 		})
 		switch {
 		case status(err) == http.StatusGone && expiries < relists:
-			token, expiries, result.items = "", expiries+1, nil
+			token = ""
+			expiries++
+			result.items = nil
 		case err != nil:
 			return listing[R]{}, c.explain(ctx, "list "+q.String(), err)
 		case meta.Continue == "":

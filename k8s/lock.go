@@ -91,7 +91,8 @@ func expiry(lease *coordinationv1.Lease) time.Time {
 	if holderOf(lease) == "" {
 		return time.Time{}
 	}
-	since, duration := lease.CreationTimestamp.Time, leaseDuration
+	since := lease.CreationTimestamp.Time
+	duration := leaseDuration
 	if lease.Spec.RenewTime != nil {
 		since = lease.Spec.RenewTime.Time
 	}
@@ -114,7 +115,8 @@ func (l *Lock) take(ctx context.Context) (*coordinationv1.Lease, error) {
 			return lease, nil
 		}
 		lease.Spec.AcquireTime = new(metav1.NewMicroTime(l.client.Now()))
-		switch err = retry(ctx, func(ctx context.Context) error { return l.write(ctx, lease) }); status(err) {
+		err = retry(ctx, func(ctx context.Context) error { return l.write(ctx, lease) })
+		switch status(err) {
 		case http.StatusConflict:
 		case http.StatusNotFound:
 			if err := l.client.createNamespace(ctx, l.namespace); err != nil {
@@ -130,7 +132,8 @@ func (l *Lock) take(ctx context.Context) (*coordinationv1.Lease, error) {
 func (l *Lock) write(ctx context.Context, lease *coordinationv1.Lease) error {
 	began := time.Now()
 	lease = lease.DeepCopy()
-	lease.Spec.HolderIdentity, lease.Spec.LeaseDurationSeconds = &l.holder, new(int32(leaseDuration.Seconds()))
+	lease.Spec.HolderIdentity = &l.holder
+	lease.Spec.LeaseDurationSeconds = new(int32(leaseDuration.Seconds()))
 	lease.Spec.RenewTime = new(metav1.NewMicroTime(l.client.Now()))
 	r := l.client.request(http.MethodPut, leases.in(l.namespace), leaseName)
 	if lease.ResourceVersion == "" {
@@ -139,7 +142,8 @@ func (l *Lock) write(ctx context.Context, lease *coordinationv1.Lease) error {
 	// A renewal must not queue behind the pass's other requests.
 	stored, err := send[coordinationv1.Lease](ctx, r.Throttle(nil), lease)
 	if err == nil {
-		l.lease, l.renewed = stored, began
+		l.lease = stored
+		l.renewed = began
 	}
 	return err
 }

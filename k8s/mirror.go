@@ -111,11 +111,14 @@ func (m *mirror[R]) run(ctx context.Context, s *stream) {
 		m.setBehind(!opened)
 		for err == nil {
 			var event change
-			if event, err = s.next(); err == nil {
-				err, backoff = m.apply(event), newBackoff()
+			event, err = s.next()
+			if err == nil {
+				err = m.apply(event)
+				backoff = newBackoff()
 			}
 		}
-		if m.watching.Store(false); opened {
+		m.watching.Store(false)
+		if opened {
 			s.close()
 		}
 		if !pause(ctx, backoff.Step()) {
@@ -140,12 +143,14 @@ func (m *mirror[R]) apply(event change) error {
 	keep := false
 	if event.kind == watch.Added || event.kind == watch.Modified {
 		var err error
-		if record, keep, err = m.decode(event); err != nil {
+		record, keep, err = m.decode(event)
+		if err != nil {
 			return err
 		}
 	}
 	m.mu.Lock()
-	if m.version = event.version; keep {
+	m.version = event.version
+	if keep {
 		m.records[event.uid] = record
 	} else {
 		delete(m.records, event.uid)
@@ -163,7 +168,8 @@ func (m *mirror[R]) replace(result listing[keyed[R]]) {
 		records[item.uid] = item.record
 	}
 	m.mu.Lock()
-	m.records, m.version = records, result.version
+	m.records = records
+	m.version = result.version
 	m.mu.Unlock()
 	m.changed()
 }

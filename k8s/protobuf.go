@@ -44,15 +44,18 @@ type recyclable interface {
 
 // readProtobufList decodes one item at a time. client-go's decoder would hold the whole page twice over.
 func readProtobufList[T any](r *bufio.Reader, each func(*T)) (meta metav1.ListMeta, err error) {
-	f, item := fields{reader: r}, new(T)
+	f := fields{reader: r}
+	item := new(T)
 	remaining, err := f.openEnvelope()
 	for err == nil && remaining > 0 {
 		var number, size int
 		start := f.offset
-		if number, size, err = f.header(); err != nil {
+		number, size, err = f.header()
+		if err != nil {
 			break
 		}
-		if err = f.read(size); err != nil {
+		err = f.read(size)
+		if err != nil {
 			break
 		}
 		remaining -= f.offset - start
@@ -65,7 +68,8 @@ func readProtobufList[T any](r *bufio.Reader, each func(*T)) (meta metav1.ListMe
 			} else {
 				item = new(T)
 			}
-			if err = unmarshalProtobuf(f.buffer, item); err == nil {
+			err = unmarshalProtobuf(f.buffer, item)
+			if err == nil {
 				each(item)
 			}
 		}

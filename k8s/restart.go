@@ -63,7 +63,8 @@ func (l *Lock) Restart(ctx context.Context, f *Follower, a ledger.Attempt) (int6
 	if err == nil {
 		return answer.Generation, nil
 	}
-	if err = l.client.refusal(ctx, "patch "+w.String(), err); errors.Is(err, contract.ErrChanged) {
+	err = l.client.refusal(ctx, "patch "+w.String(), err)
+	if errors.Is(err, contract.ErrChanged) {
 		// The conflict may be with this very patch, if its first answer was lost.
 		current, getErr := kinds[w.Kind].get(ctx, l.client, w.Ref, f.reducer)
 		if getErr != nil {
@@ -105,7 +106,8 @@ func (l *Lock) Evict(ctx context.Context, p *fleet.Pod) error {
 
 // Record puts a Kubernetes Event on the workload. It makes one attempt: the summary is the full account.
 func (l *Lock) Record(ctx context.Context, w *fleet.Workload, failed bool, message string) error {
-	now, k := metav1.NewTime(l.client.Now()), kinds[w.Kind]
+	now := metav1.NewTime(l.client.Now())
+	k := kinds[w.Kind]
 	event := &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "remesh-", Namespace: w.Namespace},
 		InvolvedObject: corev1.ObjectReference{
@@ -115,7 +117,8 @@ func (l *Lock) Record(ctx context.Context, w *fleet.Workload, failed bool, messa
 		Source: corev1.EventSource{Component: fieldManager}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	}
 	if failed {
-		event.Type, event.Reason = corev1.EventTypeWarning, "RestartFailed"
+		event.Type = corev1.EventTypeWarning
+		event.Reason = "RestartFailed"
 	}
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()

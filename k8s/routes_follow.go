@@ -30,7 +30,8 @@ func (c *Client) FollowRoutes(ctx context.Context, gates []settings.Gate, publis
 		if ctx.Err() != nil {
 			return
 		}
-		if publish(nil, err); time.Since(began) > rediscovery {
+		publish(nil, err)
+		if time.Since(began) > rediscovery {
 			backoff = newBackoff()
 		}
 		pause(ctx, backoff.Step())

@@ -97,7 +97,8 @@ type routePart struct {
 func (served routeAPIs) parts(kinds []routeKind, namespaces []string) []routePart {
 	var parts []routePart
 	for _, kind := range kinds {
-		r, within := resource{kind.Group, served[kind.GroupResource], kind.Resource}, []string{""}
+		r := resource{kind.Group, served[kind.GroupResource], kind.Resource}
+		within := []string{""}
 		if r.version == "" {
 			continue
 		}

@@ -35,7 +35,8 @@ func (c *Client) Namespaces(ctx context.Context, r *fleet.Reducer, names []strin
 		if ns != nil {
 			found[name] = r.Namespace(ns)
 		} else if errors.Is(err, contract.ErrForbidden) {
-			found[name], err = nil, nil
+			found[name] = nil
+			err = nil
 		}
 		return err
 	})
@@ -72,14 +73,17 @@ func (c *Client) Snapshot(ctx context.Context, r *fleet.Reducer, names []string)
 		mu.Lock()
 		defer mu.Unlock()
 		if errors.Is(err, contract.ErrForbidden) {
-			refused, s.Forbidden = err, append(s.Forbidden, name)
+			refused = err
+			s.Forbidden = append(s.Forbidden, name)
 			s.Gaps = append(s.Gaps, fmt.Sprintf("namespace %s was not read: %v", name, err))
 			return nil
 		}
 		if err == nil {
 			workloads, strays := fleet.Join(part.Parts)
-			s.Workloads, s.Strays = append(s.Workloads, workloads...), append(s.Strays, strays...)
-			s.Budgets, s.Gaps = append(s.Budgets, part.budgets...), append(s.Gaps, part.gaps...)
+			s.Workloads = append(s.Workloads, workloads...)
+			s.Strays = append(s.Strays, strays...)
+			s.Budgets = append(s.Budgets, part.budgets...)
+			s.Gaps = append(s.Gaps, part.gaps...)
 		}
 		return err
 	})
@@ -102,8 +106,10 @@ func (c *Client) read(ctx context.Context, r *fleet.Reducer, namespace string) (
 			found, err := kinds[name].list(ctx, c, kinds[name].in(namespace), r)
 			mu.Lock()
 			defer mu.Unlock()
-			if part.Workloads = append(part.Workloads, found...); name == fleet.Rollout && err != nil && !errors.Is(err, contract.ErrUnreachable) {
-				part.gaps, err = append(part.gaps, "Argo Rollouts were not read: "+err.Error()), nil
+			part.Workloads = append(part.Workloads, found...)
+			if name == fleet.Rollout && err != nil && !errors.Is(err, contract.ErrUnreachable) {
+				part.gaps = append(part.gaps, "Argo Rollouts were not read: "+err.Error())
+				err = nil
 			}
 			return err
 		}
@@ -115,7 +121,8 @@ func (c *Client) read(ctx context.Context, r *fleet.Reducer, namespace string) (
 		},
 		func(ctx context.Context) (err error) {
 			var bare bool
-			if part.SetOwners, bare, err = c.setOwners(ctx, r, namespace); bare {
+			part.SetOwners, bare, err = c.setOwners(ctx, r, namespace)
+			if bare {
 				return workloads(fleet.ReplicaSet)(ctx)
 			}
 			return err

@@ -61,7 +61,8 @@ func (l *Lock) Update(ctx context.Context, change func(*ledger.State) error) err
 }
 
 func (s *stateStore) load(ctx context.Context) (err error) {
-	if s.cached, err = get[corev1.ConfigMap](ctx, s.client, configMaps.in(s.namespace), stateName); err != nil {
+	s.cached, err = get[corev1.ConfigMap](ctx, s.client, configMaps.in(s.namespace), stateName)
+	if err != nil {
 		return s.client.orNoNamespace(ctx, s.namespace, err)
 	}
 	if s.cached == nil {
@@ -98,7 +99,8 @@ func (s *stateStore) update(ctx context.Context, write writeFunc, change func(*l
 			s.cached = nil
 			return err
 		}
-		switch err = s.store(ctx, write, &state); status(err) {
+		err = s.store(ctx, write, &state)
+		switch status(err) {
 		case http.StatusConflict:
 		case http.StatusNotFound:
 			if s.cached.ResourceVersion == "" {

@@ -33,7 +33,8 @@ func (g *warmUpGuard) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	if g.down {
-		g.down, g.back = false, time.Now()
+		g.down = false
+		g.back = time.Now()
 	}
 	if code := response.StatusCode; (code == http.StatusUnauthorized || code == http.StatusForbidden) && time.Since(g.back) < warmUp {
 		_ = response.Body.Close()

@@ -57,7 +57,8 @@ func (r *changeReader) next() (change, error) {
 	if err != nil {
 		return change{}, err
 	}
-	c.uid, c.version = head.UID, head.ResourceVersion
+	c.uid = head.UID
+	c.version = head.ResourceVersion
 	return c, nil
 }
 

@@ -27,11 +27,14 @@ type reader struct {
 }
 
 func (a *app) reader(cmd *cobra.Command, from string) (reader, error) {
-	r, s := reader{show: func() {}, hide: func() {}}, a.settings
+	r := reader{show: func() {}, hide: func() {}}
+	s := a.settings
 	// In a pipeline other programs write to the same screen.
 	if terminal.Draws(cmd.ErrOrStderr()) && terminal.Is(cmd.OutOrStdout()) && from != "-" {
 		board := terminal.NewBoard(cmd.ErrOrStderr(), s.Concurrency)
-		a.log, r.hide, r.show = board.Log(a.log), board.Hide, func() { board.Show(cmd.Context(), "Reading "+cmp.Or(from, "the cluster")) }
+		a.log = board.Log(a.log)
+		r.hide = board.Hide
+		r.show = func() { board.Show(cmd.Context(), "Reading "+cmp.Or(from, "the cluster")) }
 	}
 	switch {
 	case !cmd.Flags().Changed("from"):

@@ -46,7 +46,8 @@ func (o *output) check() (err error) {
 	if long, short := map[string]string{"md": asMarkdown, "yml": asYAML}[o.format]; short {
 		o.format = long
 	}
-	if o.format, err = words.OneOf(o.format, o.formats...); err != nil {
+	o.format, err = words.OneOf(o.format, o.formats...)
+	if err != nil {
 		return fmt.Errorf("--output: %w", err)
 	}
 	return nil

@@ -64,7 +64,8 @@ func (a *app) load(cmd *cobra.Command) (err error) {
 		a.flags["NAMESPACES"] = "*"
 	}
 	a.settings, err = settings.Load(a.flags)
-	a.settings.Kubeconfig, a.settings.Context = a.kubeconfig, a.context
+	a.settings.Kubeconfig = a.kubeconfig
+	a.settings.Context = a.context
 	a.log = logging.New(cmd.ErrOrStderr(), a.settings.LogLevel)
 	for _, warning := range a.settings.Warnings {
 		a.log.Warn().Msg(warning)

@@ -102,7 +102,8 @@ func (a *app) sendTarget(o *sendOptions) (notify.Target, error) {
 	}
 	if o.caFile != "" {
 		var err error
-		if target.Roots, err = readRoots(o.caFile); err != nil {
+		target.Roots, err = readRoots(o.caFile)
+		if err != nil {
 			return target, fmt.Errorf("--ca-file: %w; name a file of PEM certificates", err)
 		}
 	}
@@ -116,7 +117,8 @@ func readRoots(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if roots = cloudevent.Unmarked(roots); !x509.NewCertPool().AppendCertsFromPEM(roots) {
+	roots = cloudevent.Unmarked(roots)
+	if !x509.NewCertPool().AppendCertsFromPEM(roots) {
 		return nil, fmt.Errorf("%s holds no certificate", path)
 	}
 	return roots, nil

@@ -20,14 +20,17 @@ func Fit(s Summary, limit int) ([]byte, error) {
 		return nil, err
 	}
 	for _, w := range s.Workloads {
-		w.Detail, w.NextStep = words.Clip(w.Detail, maxText), words.Clip(w.NextStep, maxText)
-		w.Fields, w.ExposedBy = firstWords(w.Fields, maxItems), firstWords(w.ExposedBy, maxItems)
+		w.Detail = words.Clip(w.Detail, maxText)
+		w.NextStep = words.Clip(w.NextStep, maxText)
+		w.Fields = firstWords(w.Fields, maxItems)
+		w.ExposedBy = firstWords(w.ExposedBy, maxItems)
 		w.MovingImages = firstWords(w.MovingImages, maxItems)
 		entry, err := json.Marshal(w)
 		if err != nil {
 			return nil, err
 		}
-		if used += len(entry) + len(","); used > limit {
+		used += len(entry) + len(",")
+		if used > limit {
 			break
 		}
 		fitted.Workloads = append(fitted.Workloads, w)
@@ -56,11 +59,14 @@ func frame(s Summary, limit int) (Summary, int, error) {
 		short.Trust = slices.Clone(s.Trust)
 		for i := range short.Trust {
 			t := &short.Trust[i]
-			t.InTheWay, t.NextStep = firstWords(t.InTheWay, keep), words.Clip(t.NextStep, maxText)
+			t.InTheWay = firstWords(t.InTheWay, keep)
+			t.NextStep = words.Clip(t.NextStep, maxText)
 			if keep == 0 {
 				// Only a bundle of hundreds of roots comes to this.
-				t.Anchors, t.RemovableAnchors = t.Anchors[:min(maxItems, len(t.Anchors))], t.RemovableAnchors[:min(maxItems, len(t.RemovableAnchors))]
-				t.LeavesPerRoot, t.RetirableRevisions = nil, nil
+				t.Anchors = t.Anchors[:min(maxItems, len(t.Anchors))]
+				t.RemovableAnchors = t.RemovableAnchors[:min(maxItems, len(t.RemovableAnchors))]
+				t.LeavesPerRoot = nil
+				t.RetirableRevisions = nil
 			}
 		}
 		data, err := json.Marshal(short)

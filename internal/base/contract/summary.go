@@ -171,7 +171,10 @@ func (c Counts) String() string {
 // Held returns the workload with the hold's result, or unchanged for a nil hold.
 func (w Workload) Held(hold *Hold) Workload {
 	if hold != nil {
-		w.Result, w.Cause, w.Detail, w.NextStep = hold.Cause.Result(), hold.Cause, hold.Detail, hold.NextStep
+		w.Result = hold.Cause.Result()
+		w.Cause = hold.Cause
+		w.Detail = hold.Detail
+		w.NextStep = hold.NextStep
 	}
 	return w
 }

@@ -50,7 +50,8 @@ func Nearest[T ~string](word string, known []T) (T, bool) {
 	least := -1
 	for _, candidate := range known {
 		if d := distance(word, string(candidate)); least < 0 || d < least {
-			best, least = candidate, d
+			best = candidate
+			least = d
 		}
 	}
 	return best, least >= 0 && least <= max(2, len(best)/3)
@@ -68,7 +69,9 @@ func distance(a, b string) int {
 			if a[i] != b[j] {
 				diagonal++
 			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+			above := row[j+1]
+			row[j+1] = min(diagonal, row[j]+1, above+1)
+			diagonal = above
 		}
 	}
 	return row[len(b)]

@@ -46,7 +46,9 @@ type argoStrategy struct {
 // Rollout reduces an Argo Rollout. Its stamp is spec.restartAt.
 func (r *Reducer) Rollout(a *ArgoRollout) *Workload {
 	w := r.workload(Rollout, &a.ObjectMeta, a.Spec.Selector, &a.Spec.Template, a.Spec.MinReadySeconds)
-	w.Replicas, w.Paused, w.Template.Stamp = replicas(a.Spec.Replicas), a.Spec.Paused, a.Spec.RestartAt
+	w.Replicas = replicas(a.Spec.Replicas)
+	w.Paused = a.Spec.Paused
+	w.Template.Stamp = a.Spec.RestartAt
 	// Argo restarts by deleting pods, as many at once as the strategy lets be unavailable.
 	w.Strategy.Unavailable = 1
 	if s := a.Spec.Strategy.Canary; s != nil {

@@ -35,8 +35,10 @@ func scaled(value *intstr.IntOrString, fallback intstr.IntOrString, total int, r
 // Deployment reduces a Deployment.
 func (r *Reducer) Deployment(d *appsv1.Deployment) *Workload {
 	w := r.workload(Deployment, &d.ObjectMeta, d.Spec.Selector, &d.Spec.Template, d.Spec.MinReadySeconds)
-	w.Replicas, w.Paused = replicas(d.Spec.Replicas), d.Spec.Paused
-	rolling, quarter := d.Spec.Strategy.RollingUpdate, intstr.FromString("25%")
+	w.Replicas = replicas(d.Spec.Replicas)
+	w.Paused = d.Spec.Paused
+	rolling := d.Spec.Strategy.RollingUpdate
+	quarter := intstr.FromString("25%")
 	if rolling == nil {
 		rolling = &appsv1.RollingUpdateDeployment{}
 	}
@@ -56,7 +58,8 @@ func (r *Reducer) Deployment(d *appsv1.Deployment) *Workload {
 	}
 	for _, c := range s.Conditions {
 		if c.Type == appsv1.DeploymentProgressing && c.Reason == "ProgressDeadlineExceeded" {
-			w.Status.Stalled, w.Status.StalledAt = explain(c.Reason, c.Message), c.LastUpdateTime.Time
+			w.Status.Stalled = explain(c.Reason, c.Message)
+			w.Status.StalledAt = c.LastUpdateTime.Time
 		}
 		if c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue {
 			w.Status.CannotCreate = explain(c.Reason, c.Message)
@@ -103,7 +106,8 @@ func (r *Reducer) DaemonSet(set *appsv1.DaemonSet) *Workload {
 // ReplicaSet reduces a ReplicaSet that is a workload in its own right.
 func (r *Reducer) ReplicaSet(set *appsv1.ReplicaSet) *Workload {
 	w := r.workload(ReplicaSet, &set.ObjectMeta, set.Spec.Selector, &set.Spec.Template, set.Spec.MinReadySeconds)
-	w.Replicas, w.Strategy = replicas(set.Spec.Replicas), Strategy{OnDelete: true, Unavailable: 1}
+	w.Replicas = replicas(set.Spec.Replicas)
+	w.Strategy = Strategy{OnDelete: true, Unavailable: 1}
 	s := set.Status
 	w.Status = Status{
 		Observed: s.ObservedGeneration >= set.Generation, Total: int(s.Replicas), Updated: int(s.Replicas), Available: int(s.AvailableReplicas),

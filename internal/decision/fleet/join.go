@@ -24,8 +24,10 @@ func Join(parts Parts) (workloads []*Workload, strays []*Pod) {
 	for _, p := range parts.Pods {
 		var w *Workload
 		if p.Intent != nil {
-			if w = byUID[p.Intent.UID]; w == nil {
-				w, byUID[p.Intent.UID] = p.Intent, p.Intent
+			w = byUID[p.Intent.UID]
+			if w == nil {
+				w = p.Intent
+				byUID[p.Intent.UID] = p.Intent
 			}
 			p.Intent = nil
 		} else {

@@ -90,7 +90,8 @@ func (c cuts) apply(message []byte) []byte {
 		}
 		_, _, tagSize := protowire.ConsumeTag(field)
 		content, _ := protowire.ConsumeBytes(field[tagSize:])
-		if content = c[number](content); content != nil {
+		content = c[number](content)
+		if content != nil {
 			kept = protowire.AppendBytes(protowire.AppendTag(kept, number, form), content)
 		}
 	}

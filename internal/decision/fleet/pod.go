@@ -83,7 +83,8 @@ func (r *Reducer) Pod(p *corev1.Pod) *Pod {
 
 func (pod *Pod) noteProxy(p *corev1.Pod, status *corev1.ContainerStatus) {
 	if running := status.State.Running; running != nil {
-		if pod.ProxyStarted = running.StartedAt.Time; pod.ProxyStarted.IsZero() {
+		pod.ProxyStarted = running.StartedAt.Time
+		if pod.ProxyStarted.IsZero() {
 			pod.ProxyStarted = p.CreationTimestamp.Time
 		}
 	}

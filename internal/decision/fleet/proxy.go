@@ -57,7 +57,8 @@ func container(spec *corev1.PodSpec, name string) (c *corev1.Container, init boo
 func (r *Reducer) proxy(p *corev1.Pod) *Proxy {
 	proxy, ok := r.istioProxy(p)
 	if !ok {
-		if proxy, ok = r.linkerdProxy(p); !ok {
+		proxy, ok = r.linkerdProxy(p)
+		if !ok {
 			return nil
 		}
 	}
@@ -92,7 +93,8 @@ func (r *Reducer) revision(status string) string {
 		if json.Unmarshal([]byte(status), &parsed) != nil || parsed.Revision == "" {
 			parsed.Revision = "default"
 		}
-		revision, r.revisions[status] = parsed.Revision, parsed.Revision
+		revision = parsed.Revision
+		r.revisions[status] = parsed.Revision
 	}
 	return revision
 }

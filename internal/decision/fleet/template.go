@@ -88,7 +88,8 @@ func needs(meta *metav1.ObjectMeta, spec *corev1.PodSpec) *Needs {
 		}
 	}
 	if len(n.Apart) > 0 {
-		n.Nodes, n.Tolerations = nodeSelectors(spec), spec.Tolerations
+		n.Nodes = nodeSelectors(spec)
+		n.Tolerations = spec.Tolerations
 	}
 	if len(n.Claims)+len(n.Apart) == 0 && n.HostPort == 0 {
 		return nil
@@ -124,10 +125,12 @@ func nodeSelectors(spec *corev1.PodSpec) (alternatives []labels.Selector) {
 		return []labels.Selector{base}
 	}
 	for _, term := range affinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
-		selector, usable := base, len(term.MatchFields) == 0
+		selector := base
+		usable := len(term.MatchFields) == 0
 		for _, e := range term.MatchExpressions {
 			requirement, err := labels.NewRequirement(e.Key, nodeOperators[e.Operator], e.Values)
-			if usable = usable && err == nil; usable {
+			usable = usable && err == nil
+			if usable {
 				selector = selector.Add(*requirement)
 			}
 		}
@@ -145,7 +148,9 @@ func (r *Reducer) standIn(p *corev1.Pod, pod *Pod) *Workload {
 		Labels: pod.Labels, Annotations: r.relevant(p.Annotations),
 	}
 	if pod.Owner != nil && pod.Owner.Kind != "Node" {
-		w.Kind, w.Name, w.UID = pod.Owner.Kind, pod.Owner.Name, pod.Owner.UID
+		w.Kind = pod.Owner.Kind
+		w.Name = pod.Owner.Name
+		w.UID = pod.Owner.UID
 	}
 	meta := metav1.ObjectMeta{Labels: p.Labels, Annotations: map[string]string{}}
 	for key, value := range w.Annotations {

@@ -100,7 +100,8 @@ func Decode(data map[string]string) (State, error) {
 			s = State{Damaged: true}
 		}
 	}
-	s.Version, s.Paused = Version, data[pausedKey]
+	s.Version = Version
+	s.Paused = data[pausedKey]
 	return s, nil
 }
 

@@ -77,7 +77,8 @@ func (s Set) Diagnose(ns *fleet.Namespace, w *fleet.Workload, e Evidence, now ti
 		expectation := m.Expect(ns, &w.Template)
 		d.expected[m.Name()] = expectation
 		if expectation.Inject && d.Mesh == "" {
-			d.Mesh, d.Expect = m.Name(), expectation
+			d.Mesh = m.Name()
+			d.Expect = expectation
 		}
 	}
 	for _, p := range w.Live() {
@@ -107,7 +108,8 @@ func (d *diagnosis) note(p *fleet.Pod, reasons []contract.Reason) {
 	if len(reasons) == 0 {
 		return
 	}
-	if d.Stale = append(d.Stale, p); d.From == "" && p.Proxy != nil {
+	d.Stale = append(d.Stale, p)
+	if d.From == "" && p.Proxy != nil {
 		d.From = Describe(VersionOf(p.Proxy), p.Proxy.Revision)
 	}
 	for _, reason := range reasons {
@@ -128,14 +130,16 @@ func (d *diagnosis) proxyReasons(p *fleet.Pod) []contract.Reason {
 	case d.Expect.Inject:
 		return []contract.Reason{contract.ProxyMissing, d.leaving(p)}
 	}
-	d.Mesh, d.Expect = p.Proxy.Mesh, d.expected[p.Proxy.Mesh]
+	d.Mesh = p.Proxy.Mesh
+	d.Expect = d.expected[p.Proxy.Mesh]
 	return []contract.Reason{d.leaving(p)}
 }
 
 // leaving judges a pod whose successor would not have its proxy.
 func (d *diagnosis) leaving(p *fleet.Pod) contract.Reason {
 	e := d.expected[p.Proxy.Mesh]
-	if d.Doubt = cmp.Or(d.Doubt, e.Doubt); e.Doubt != nil && e.Doubt.Cause != contract.Unmesh {
+	d.Doubt = cmp.Or(d.Doubt, e.Doubt)
+	if e.Doubt != nil && e.Doubt.Cause != contract.Unmesh {
 		// The workload means to be meshed, so this is no unmesh.
 		return contract.ProxyOutdated
 	}
@@ -163,7 +167,8 @@ func (d *diagnosis) meshedReasons(p *fleet.Pod) (reasons []contract.Reason) {
 		return append(reasons, d.leafReasons(holder.Leaf)...)
 	}
 	d.Unreadable = d.Unreadable || !versionKnown(VersionOf(p.Proxy), d.Expect.Version)
-	if reasons = d.Expect.Differences(p.Proxy); len(d.Drift[p.UID]) > 0 && len(reasons) == 0 {
+	reasons = d.Expect.Differences(p.Proxy)
+	if len(d.Drift[p.UID]) > 0 && len(reasons) == 0 {
 		reasons = append(reasons, contract.ProxyConfig)
 		d.Fields = slices.Compact(slices.Sorted(slices.Values(slices.Concat(d.Fields, d.Drift[p.UID]))))
 	}

@@ -48,7 +48,8 @@ func readChoices(s settings.Settings, ns *fleet.Namespace, w *fleet.Workload) ch
 		return err
 	})
 	read(fleet.WaveAnnotation, func(text string) (err error) {
-		if c.wave, err = strconv.Atoi(strings.TrimSpace(text)); err != nil {
+		c.wave, err = strconv.Atoi(strings.TrimSpace(text))
+		if err != nil {
 			return fmt.Errorf("%q is not a whole number", text)
 		}
 		return nil
@@ -70,7 +71,8 @@ func annotation(key string, ns *fleet.Namespace, w *fleet.Workload) (text, where
 func optOut(ns *fleet.Namespace, w *fleet.Workload) string {
 	text, where := annotation(fleet.SkipAnnotation, ns, w)
 	if inTemplate, set := w.Template.Annotations[fleet.SkipAnnotation]; set && where != "workload" {
-		text, where = inTemplate, "template"
+		text = inTemplate
+		where = "template"
 	}
 	if skip, err := words.Bool(text); where == "" || err == nil && !skip {
 		return ""

@@ -14,20 +14,24 @@ func (q *Queue) Forecast() *contract.Forecast {
 	if len(q.pending) == 0 {
 		return nil
 	}
-	f, steps := &contract.Forecast{Stages: []contract.Stage{}}, slices.Clone(q.pending)
+	f := &contract.Forecast{Stages: []contract.Stage{}}
+	steps := slices.Clone(q.pending)
 	var total time.Duration
 	front := q.front()
 	if i := slices.IndexFunc(steps, func(s *Step) bool { return front.admits(s) && q.mayTry(s, front) }); i >= 0 && q.unproved(steps[i]) {
-		f.Canary, total = steps[i].Workload.String(), steps[i].duration()
+		f.Canary = steps[i].Workload.String()
+		total = steps[i].duration()
 		steps = slices.Delete(steps, i, i+1)
 	}
 	for len(steps) > 0 {
-		name, n := steps[0].stage(), 1
+		name := steps[0].stage()
+		n := 1
 		for n < len(steps) && steps[n].stage() == name {
 			n++
 		}
 		f.Stages = append(f.Stages, contract.Stage{Name: name, Workloads: n})
-		total, steps = total+stageDuration(steps[:n], q.settings.Concurrency), steps[n:]
+		total = total + stageDuration(steps[:n], q.settings.Concurrency)
+		steps = steps[n:]
 	}
 	f.Seconds = int(total.Seconds())
 	return f
@@ -55,7 +59,8 @@ func stageDuration(steps []*Step, concurrency int) time.Duration {
 		if s.Expect.ControlPlane || s.Exposure.Unknown {
 			lanes = append(lanes, "")
 		}
-		sum, longest = sum+s.duration(), max(longest, s.duration())
+		sum += s.duration()
+		longest = max(longest, s.duration())
 		for _, lane := range lanes {
 			turns[lane] += s.duration()
 			longest = max(longest, turns[lane])
@@ -67,10 +72,12 @@ func stageDuration(steps []*Step, concurrency int) time.Duration {
 // duration counts the batches in which the workload's pods are replaced.
 func (s *Step) duration() time.Duration {
 	w := s.Workload
-	pods, atOnce := max(1, w.Replicas), max(1, w.Strategy.Surge+w.Strategy.Unavailable)
+	pods := max(1, w.Replicas)
+	atOnce := max(1, w.Strategy.Surge+w.Strategy.Unavailable)
 	switch {
 	case s.Method == ledger.Evict:
-		pods, atOnce = max(1, len(s.Stale)), 1
+		pods = max(1, len(s.Stale))
+		atOnce = 1
 	case w.Strategy.Recreate:
 		atOnce = pods
 	}

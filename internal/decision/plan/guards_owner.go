@@ -18,7 +18,8 @@ func optedOut(s subject) *contract.Hold {
 }
 
 func ownWorkload(s subject) *contract.Hold {
-	w, self := s.Workload, s.planner.Self
+	w := s.Workload
+	self := s.planner.Self
 	labelled := w.Namespace == s.planner.Settings.StateNamespace && w.Labels["app.kubernetes.io/name"] == "remesh"
 	running := w.Namespace == self.Namespace && slices.ContainsFunc(w.Pods, func(p *fleet.Pod) bool { return p.Name == self.Name })
 	if !labelled && !running {

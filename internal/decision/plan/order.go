@@ -28,7 +28,8 @@ func (s *Step) class() int {
 }
 
 func safer(a, b *Step) int {
-	risksA, risksB := a.risks(), b.risks()
+	risksA := a.risks()
+	risksB := b.risks()
 	return cmp.Or(
 		slices.CompareFunc(risksA[:], risksB[:], falseFirst),
 		cmp.Compare(a.Workload.Replicas, b.Workload.Replicas), a.Workload.Compare(b.Workload.Ref),

@@ -82,7 +82,8 @@ func (q *Queue) Next(now time.Time) *Step {
 	front := q.front()
 	for i, step := range q.pending {
 		if front.admits(step) && q.free(step) && q.mayTry(step, front) {
-			q.pending, q.flying = slices.Delete(q.pending, i, i+1), append(q.flying, step)
+			q.pending = slices.Delete(q.pending, i, i+1)
+			q.flying = append(q.flying, step)
 			return step
 		}
 	}
@@ -127,7 +128,8 @@ func (q *Queue) leave(step *Step, hold *contract.Hold) {
 
 // Prune takes out the steps that cannot start in this pass, whatever those in flight do.
 func (q *Queue) Prune(now time.Time) {
-	everyone, closed := q.Halt(), windowHold(q.settings.Window, now)
+	everyone := q.Halt()
+	closed := windowHold(q.settings.Window, now)
 	if everyone == nil && closed == nil && q.barrier == nil {
 		return
 	}

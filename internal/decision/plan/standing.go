@@ -51,7 +51,8 @@ func (p *Planner) standing(s *Step, now time.Time) (*ledger.Entry, Standing) {
 }
 
 func failedStanding(s *Step, entry *ledger.Entry, changed bool) (*ledger.Entry, Standing) {
-	w, attempt := s.Workload, entry.Attempt
+	w := s.Workload
+	attempt := entry.Attempt
 	fresh := func(p *fleet.Pod) bool { return rollout.Fresh(attempt, p) }
 	lingering := func(p *fleet.Pod) bool { return p.Terminating && !fresh(p) }
 	well := w.Healthy() && !w.Rolling() && !slices.ContainsFunc(w.Pods, lingering)
@@ -62,7 +63,8 @@ func failedStanding(s *Step, entry *ledger.Entry, changed bool) (*ledger.Entry, 
 	// Nothing carries on with evictions after a replacement that was only slow has come up.
 	cameUp := stalled && well && attempt.Method == ledger.Evict &&
 		slices.ContainsFunc(w.Live(), func(p *fleet.Pod) bool { return fresh(p) && !slices.Contains(s.Stale, p) })
-	switch changed = changed || takenBack; {
+	changed = changed || takenBack
+	switch {
 	case optOut(s.Namespace, w) != "", len(s.Reasons) == 0 && (well || changed), changed && !broken, cameUp:
 		return nil, Clear
 	case changed:

@@ -85,7 +85,9 @@ func (p *Planner) target(f mesh.Finding) ledger.Target {
 	if !f.Expect.Inject {
 		return t
 	}
-	t.Version, t.Revision, t.IssuerRoot = f.Expect.Version, f.Expect.Revision, p.Evidence.Trust[f.Mesh].Verdict.Memory.IssuerRoot
+	t.Version = f.Expect.Version
+	t.Revision = f.Expect.Revision
+	t.IssuerRoot = p.Evidence.Trust[f.Mesh].Verdict.Memory.IssuerRoot
 	if f.Expect.ControlPlane {
 		// Its pods say nothing about what the injector serves, so they are no canary for that.
 		t.Version = "control-plane"
@@ -145,7 +147,8 @@ func (s *Step) Report() contract.Workload {
 		Result: contract.Planned, Wave: s.Wave, Pods: len(s.Stale), Fields: s.Fields, ExposedBy: s.Exposure.Via, MovingImages: movingImages(w),
 	}
 	if s.Entry != nil && (s.Standing == InFlight || len(s.Reasons) == 0) {
-		r.Reasons, r.From = s.Entry.Attempt.Reasons, s.Entry.Attempt.From
+		r.Reasons = s.Entry.Attempt.Reasons
+		r.From = s.Entry.Attempt.From
 	}
 	if len(s.Fields) > 0 {
 		r.Detail = "the proxy differs in " + words.Join(s.Fields, 8)

@@ -21,8 +21,11 @@ func (p *Planner) Assess(snapshot *fleet.Snapshot, announced bool, now time.Time
 			continue
 		}
 		s := certificates.Situation
-		s.Holders, s.Memory, s.Now = p.holders(snapshot, m.Name(), certificates), p.State.Trust[m.Name()], now
-		s.Whole, s.Narrowed = snapshot.Whole, p.Settings.Scope.Narrowed()
+		s.Holders = p.holders(snapshot, m.Name(), certificates)
+		s.Memory = p.State.Trust[m.Name()]
+		s.Now = now
+		s.Whole = snapshot.Whole
+		s.Narrowed = p.Settings.Scope.Narrowed()
 		s.Announced = announced && p.Settings.Scope.HasMesh(string(m.Name()))
 		verdicts[m.Name()] = mesh.Trust{Certificates: certificates, Verdict: m.Assess(s)}
 	}
@@ -39,12 +42,15 @@ func (p *Planner) holders(snapshot *fleet.Snapshot, name fleet.Mesh, certificate
 	add := func(pod *fleet.Pod, owner string, restartable bool) {
 		if pod.Proxy != nil && pod.Proxy.Mesh == name && !pod.Terminating {
 			h := p.Evidence.Holder(pod, certificates)
-			h.Workload, h.Restartable, h.ControlPlane = owner, restartable, pod.Labels[fleet.LinkerdComponent] != ""
+			h.Workload = owner
+			h.Restartable = restartable
+			h.ControlPlane = pod.Labels[fleet.LinkerdComponent] != ""
 			holders = append(holders, h)
 		}
 	}
 	for _, w := range snapshot.Workloads {
-		owner, ns := w.String(), snapshot.Namespaces[w.Namespace]
+		owner := w.String()
+		ns := snapshot.Namespaces[w.Namespace]
 		// Pods that no pass will ever replace must not hold the others back for good.
 		restartable := ns != nil && !w.StandIn && w.Template.Anchors == nil && optOut(ns, w) == ""
 		for _, pod := range w.Pods {
@@ -77,7 +83,8 @@ func (p *Planner) Retirable(m mesh.Mesh, snapshot *fleet.Snapshot) (revisions []
 		used[m.Expect(ns, &fleet.Template{}).Revision] = true
 	}
 	for _, w := range snapshot.Workloads {
-		if note(w.Pods); snapshot.Namespaces[w.Namespace] != nil {
+		note(w.Pods)
+		if snapshot.Namespaces[w.Namespace] != nil {
 			used[m.Expect(snapshot.Namespaces[w.Namespace], &w.Template).Revision] = true
 		}
 		// ztunnel, waypoints and Gateway API gateways are not injected, and need their istiod all the same.

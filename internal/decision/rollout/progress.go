@@ -13,9 +13,11 @@ type progress struct {
 // advance goes by the pods' own timestamps, so that a pass that adopts a rollout judges it as the first would have.
 func (p *progress) advance(v view, began, now time.Time) time.Time {
 	var lastMade, lastReady time.Time
-	ready, old := 0, len(v.due)+len(v.leaving)
+	ready := 0
+	old := len(v.due) + len(v.leaving)
 	for _, pod := range v.fresh {
-		if lastMade = latest(lastMade, pod.Created); pod.Ready {
+		lastMade = latest(lastMade, pod.Created)
+		if pod.Ready {
 			ready++
 			lastReady = latest(lastReady, pod.Since.Add(v.MinReady))
 		}
@@ -23,16 +25,20 @@ func (p *progress) advance(v view, began, now time.Time) time.Time {
 	p.at = latest(p.at, began)
 	// A timestamp in whole seconds can be almost one second early.
 	if len(v.fresh) > p.made {
-		p.made, p.at = len(v.fresh), latest(p.at, lastMade.Add(time.Second))
+		p.made = len(v.fresh)
+		p.at = latest(p.at, lastMade.Add(time.Second))
 	}
 	if ready > p.ready {
-		p.ready, p.at = ready, latest(p.at, lastReady.Add(time.Second))
+		p.ready = ready
+		p.at = latest(p.at, lastReady.Add(time.Second))
 	}
 	switch {
 	case !p.seen:
-		p.seen, p.old = true, old
+		p.seen = true
+		p.old = old
 	case old < p.old:
-		p.old, p.at = old, latest(p.at, now)
+		p.old = old
+		p.at = latest(p.at, now)
 	}
 	return p.at
 }

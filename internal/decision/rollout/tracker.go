@@ -64,7 +64,8 @@ func (t *Tracker) Judge(w *fleet.Workload, f mesh.Finding, superseded bool, now 
 
 // Evicted notes an eviction, so that the next one waits for this pod to go although a watch may lag.
 func (t *Tracker) Evicted(p *fleet.Pod, now time.Time) {
-	t.evicted, t.progress.at = p, now
+	t.evicted = p
+	t.progress.at = now
 }
 
 // view sorts a workload's pods by what the attempt has made of them.
@@ -80,14 +81,16 @@ type view struct {
 func (t *Tracker) view(w *fleet.Workload, f mesh.Finding, superseded bool) view {
 	v := view{Workload: w, finding: f}
 	for _, p := range w.Pods {
-		fresh, stale := Fresh(t.Attempt, p), slices.Contains(f.Stale, p)
+		fresh := Fresh(t.Attempt, p)
+		stale := slices.Contains(f.Stale, p)
 		switch {
 		case p.Terminating || t.evicted != nil && p.UID == t.evicted.UID:
 			if !fresh {
 				v.leaving = append(v.leaving, p)
 			}
 		case fresh:
-			if v.fresh = append(v.fresh, p); stale && !superseded {
+			v.fresh = append(v.fresh, p)
+			if stale && !superseded {
 				v.spoiled = append(v.spoiled, p)
 			}
 		case t.Attempt.Method == ledger.RestartAt, stale && !superseded:

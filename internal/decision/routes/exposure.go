@@ -24,7 +24,9 @@ func (e Exposure) with(other Exposure) Exposure {
 }
 
 func (e Exposure) sorted() Exposure {
-	e.Routes, e.Via, e.Gates = set(e.Routes), set(e.Via), set(e.Gates)
+	e.Routes = set(e.Routes)
+	e.Via = set(e.Via)
+	e.Gates = set(e.Gates)
 	return e
 }
 

@@ -55,7 +55,9 @@ func rarest(service Service, uses map[label]int) label {
 func exposureBy(ways []way) Exposure {
 	var e Exposure
 	for _, w := range ways {
-		e.Routes, e.Via, e.Gates = append(e.Routes, w.route), append(e.Via, w.via), append(e.Gates, w.gates...)
+		e.Routes = append(e.Routes, w.route)
+		e.Via = append(e.Via, w.via)
+		e.Gates = append(e.Gates, w.gates...)
 	}
 	return e.sorted()
 }
@@ -64,7 +66,9 @@ func exposureBy(ways []way) Exposure {
 func (ix *Index) Of(namespace string, labels map[string]string) Exposure {
 	var e Exposure
 	for service := range ix.selecting(namespace, labels) {
-		e.Routes, e.Via, e.Gates = append(e.Routes, service.Routes...), append(e.Via, service.Via...), append(e.Gates, service.Gates...)
+		e.Routes = append(e.Routes, service.Routes...)
+		e.Via = append(e.Via, service.Via...)
+		e.Gates = append(e.Gates, service.Gates...)
 	}
 	return e.sorted()
 }

@@ -25,7 +25,8 @@ var (
 // readBinding reads what a Knative SinkBinding injects beside K_SINK.
 func (e *Events) readBinding() (faults []error) {
 	var err error
-	if e.Overrides, err = overrides(clean(os.Getenv("K_CE_OVERRIDES"))); err != nil {
+	e.Overrides, err = overrides(clean(os.Getenv("K_CE_OVERRIDES")))
+	if err != nil {
 		faults = append(faults, fmt.Errorf("K_CE_OVERRIDES: %w", err))
 	}
 	e.SinkRoots = clean(os.Getenv("K_CA_CERTS"))

@@ -32,7 +32,8 @@ func Load(flags Flags) (Settings, error) {
 	for _, d := range define(&env, &s) {
 		origin := prefix + d.Name
 		if text, ok := flags[d.Name]; ok {
-			d.text, origin = &text, "--"+d.Flag()
+			d.text = &text
+			origin = "--" + d.Flag()
 		}
 		if err := d.apply(); err != nil {
 			faults = append(faults, fmt.Errorf("%s: %w", origin, err))

@@ -19,7 +19,8 @@ const (
 // advise fills in the verdicts, which speak for the whole mesh or not at all.
 func (r *rotation) advise(v *Verdict) {
 	t := &v.Report
-	t.IssuerRoot, t.LeavesPerRoot = r.root.Fingerprint, map[string]int{}
+	t.IssuerRoot = r.root.Fingerprint
+	t.LeavesPerRoot = map[string]int{}
 	oldLeaf := func(h Holder) bool { return h.Leaf != nil && v.Rotated[h.Leaf.Issuer] && !h.Leaf.Expired(r.Now) }
 	for _, h := range r.Holders {
 		if r.onOldBundle(h) {
@@ -42,19 +43,25 @@ func (r *rotation) advise(v *Verdict) {
 
 	switch {
 	case v.Hold != nil:
-		t.Stage, t.NextStep = "unsafe: "+v.Hold.Detail, v.Hold.NextStep
+		t.Stage = "unsafe: " + v.Hold.Detail
+		t.NextStep = v.Hold.NextStep
 	case v.Down:
-		t.Stage, t.NextStep = "the mesh is down: workloads do not trust the issuer", runAPass
+		t.Stage = "the mesh is down: workloads do not trust the issuer"
+		t.NextStep = runAPass
 	case t.PodsOnOldBundle > 0 && rotating:
-		t.Stage, t.NextStep = "step 1 of 3: "+words.Count(t.PodsOnOldBundle, "pod")+" still to get the new bundle", runAPass
+		t.Stage = "step 1 of 3: " + words.Count(t.PodsOnOldBundle, "pod") + " still to get the new bundle"
+		t.NextStep = runAPass
 	case t.PodsOnOldBundle > 0:
-		t.Stage, t.NextStep = "step 3 of 3: "+words.Count(t.PodsOnOldBundle, "pod")+" still to drop the old bundle", runAPass
+		t.Stage = "step 3 of 3: " + words.Count(t.PodsOnOldBundle, "pod") + " still to drop the old bundle"
+		t.NextStep = runAPass
 	case !rotating:
 		t.Stage = "no rotation under way"
 	case slices.ContainsFunc(r.Holders, oldLeaf):
-		t.Stage, t.NextStep = "step 2 of 3: some certificates are still under the old root", runAPass
+		t.Stage = "step 2 of 3: some certificates are still under the old root"
+		t.NextStep = runAPass
 	case !certain || r.root.Cert == nil:
-		t.Stage, t.NextStep = "the bundle has several roots, and the pods seen have them all", doubt(r.Situation)
+		t.Stage = "the bundle has several roots, and the pods seen have them all"
+		t.NextStep = doubt(r.Situation)
 	case len(incoming) > 0:
 		t.Stage = "step 1 of 3 is done: every pod trusts every root"
 		t.NextStep = fmt.Sprintf("Switch the issuer to one signed by root %s, then run a pass.", incoming[0].Fingerprint)

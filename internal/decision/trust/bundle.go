@@ -76,7 +76,8 @@ func parseCertificates(text string) ([]*x509.Certificate, error) {
 	var plain []byte
 	blocks := 0
 	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if line = strings.Trim(line, " \t\ufeff"); !strings.HasPrefix(line, "#") {
+		line = strings.Trim(line, " \t\ufeff")
+		if !strings.HasPrefix(line, "#") {
 			// Files joined with cat run one block's end into the next one's beginning.
 			plain = append(append(plain, strings.ReplaceAll(line, "----------", "-----\n-----")...), '\n')
 			blocks += strings.Count(line, "-----BEGIN")

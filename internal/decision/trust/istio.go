@@ -13,13 +13,15 @@ func AssessIstio(s Situation) Verdict {
 	v := Verdict{Report: newReport(s), Warnings: anchorWarnings(s), Hold: holdBundle(s), Memory: s.Memory}
 	t := &v.Report
 	if v.Hold != nil {
-		t.Stage, t.NextStep = "unsafe: "+v.Hold.Detail, v.Hold.NextStep
+		t.Stage = "unsafe: " + v.Hold.Detail
+		t.NextStep = v.Hold.NextStep
 		return v
 	}
 	v.Memory = s.Memory.sawBundle(s.Bundle.KeysID(), s.Bundle, istioChange(s), s.Now)
 	switch m := &v.Memory; {
 	case s.Announced && m.Changed.IsZero():
-		m.Changed, m.Edited = m.Edited, time.Time{}
+		m.Changed = m.Edited
+		m.Edited = time.Time{}
 	case s.Memory.Bundle == "" && m.Changed.IsZero() && len(s.Bundle.Roots) > 1 && s.Modified.After(s.Created):
 		m.Edited = s.Modified
 	}
@@ -37,14 +39,16 @@ func AssessIstio(s Situation) Verdict {
 		t.Stage = "the roots were edited before the first pass: " + words.Count(t.PodsOnOldBundle, "pod") + " may not have them"
 		t.NextStep = "Send a trust-anchor-rotated event to restart those, or wait until they have renewed."
 	case t.PodsOnOldBundle > 0:
-		t.Stage, t.NextStep = "the roots changed: "+words.Count(t.PodsOnOldBundle, "pod")+" still to get them", runAPass
+		t.Stage = "the roots changed: " + words.Count(t.PodsOnOldBundle, "pod") + " still to get them"
+		t.NextStep = runAPass
 	case len(s.Bundle.Roots) == 1:
 		t.Stage = "no rotation under way"
 	case t.SafeToSwitchIssuer:
 		t.Stage = "every proxy has every root"
 		t.NextStep = "Switch istiod to the new root's intermediate. Remove the old root one certificate lifetime after that, or after a forced pass."
 	default:
-		t.Stage, t.NextStep = "the bundle has several roots, and the pods seen have them all", doubt(s)
+		t.Stage = "the bundle has several roots, and the pods seen have them all"
+		t.NextStep = doubt(s)
 	}
 	return v
 }

@@ -23,12 +23,14 @@ func AssessLinkerd(s Situation) Verdict {
 	inferred := s.Issuer == nil && r.issuer != nil
 	// The newest leaf of a few namespaces may be from an issuer that was replaced long ago.
 	v.NeedsWhole = !s.Whole && (r.inMotion() || inferred && v.Hold != nil)
-	if v.Guessed = inferred && len(s.Bundle.Roots) > 1; v.Guessed {
+	v.Guessed = inferred && len(s.Bundle.Roots) > 1
+	if v.Guessed {
 		v.Warnings = append(v.Warnings, "Linkerd's issuer is inferred from the proxies' certificates, so a switch shows only once one is issued; "+
 			"ISSUER_SECRET=true sees it before the first restart")
 	}
 	if v.Hold == nil && v.NeedsWhole {
-		v.Hold, v.Down = r.holdNarrow(), false
+		v.Hold = r.holdNarrow()
+		v.Down = false
 	}
 	if s.Whole && r.root.Cert != nil {
 		r.Memory.Down = v.Down
@@ -55,7 +57,8 @@ func newRotation(s Situation) *rotation {
 	for _, h := range s.Holders {
 		r.roots.Add(h.Anchors)
 		if s.Issuer == nil && h.Leaf != nil && h.Leaf.Issuer != nil && r.newer(h.Leaf, newest) {
-			newest, r.issuer = h.Leaf.Issued, h.Leaf.Issuer
+			newest = h.Leaf.Issued
+			r.issuer = h.Leaf.Issuer
 		}
 	}
 	if r.issuer != nil {

@@ -34,11 +34,15 @@ type Memory struct {
 // zero if nothing says that it replaced another.
 func (m Memory) sawBundle(id string, b *Bundle, changed, now time.Time) Memory {
 	if m.Bundle != id {
-		m.Bundle, m.Changed, m.Edited, m.Seen = id, changed, time.Time{}, now
+		m.Bundle = id
+		m.Changed = changed
+		m.Edited = time.Time{}
+		m.Seen = now
 	}
 	seen := make(map[string]time.Time, len(b.Roots))
 	for _, root := range b.Roots {
-		if seen[root.Fingerprint] = m.FirstSeen[root.Fingerprint]; seen[root.Fingerprint].IsZero() {
+		seen[root.Fingerprint] = m.FirstSeen[root.Fingerprint]
+		if seen[root.Fingerprint].IsZero() {
 			seen[root.Fingerprint] = now
 		}
 	}
@@ -57,7 +61,10 @@ func (m Memory) sawIssuerRoot(key string, now time.Time) Memory {
 	if m.Trusted && !slices.Contains(m.FormerRoots, m.IssuerRoot) {
 		m.FormerRoots = append(slices.Clone(m.FormerRoots), m.IssuerRoot)
 	}
-	m.IssuerRoot, m.IssuerSeen, m.Trusted, m.Down = key, now, false, false
+	m.IssuerRoot = key
+	m.IssuerSeen = now
+	m.Trusted = false
+	m.Down = false
 	return m
 }
 

@@ -41,14 +41,16 @@ func Parse(text string) (Schedule, error) {
 	var s Schedule
 	var parts []string
 	for part := range strings.SplitSeq(dashes.Replace(text), ";") {
-		if part = strings.Join(strings.Fields(part), " "); part == "" {
+		part = strings.Join(strings.Fields(part), " ")
+		if part == "" {
 			continue
 		}
 		w, err := parseWindow(part)
 		if err != nil {
 			return Schedule{}, fmt.Errorf("%q %w; %s", part, err, example)
 		}
-		s.windows, parts = append(s.windows, w), append(parts, part)
+		s.windows = append(s.windows, w)
+		parts = append(parts, part)
 	}
 	if len(parts) == 0 {
 		return Schedule{}, fmt.Errorf("%q holds no window; %s", text, example)
@@ -62,13 +64,16 @@ func parseWindow(text string) (w window, err error) {
 	if m == nil {
 		return w, errors.New("is not a window")
 	}
-	if w.days, err = parseDays(m[1]); err != nil {
+	w.days, err = parseDays(m[1])
+	if err != nil {
 		return w, err
 	}
-	if w.open, err = minutes(m[2], m[3]); err != nil {
+	w.open, err = minutes(m[2], m[3])
+	if err != nil {
 		return w, err
 	}
-	if w.shut, err = minutes(m[4], m[5]); err != nil {
+	w.shut, err = minutes(m[4], m[5])
+	if err != nil {
 		return w, err
 	}
 	if w.open == w.shut || w.open == 24*60 {
@@ -79,7 +84,8 @@ func parseWindow(text string) (w window, err error) {
 		zone = "UTC"
 	}
 	// "Local" would mean one thing on a laptop and another in a pod.
-	if w.zone, err = time.LoadLocation(zone); err != nil || zone == "Local" {
+	w.zone, err = time.LoadLocation(zone)
+	if err != nil || zone == "Local" {
 		return w, fmt.Errorf("has the unknown time zone %q", zone)
 	}
 	return w, nil
@@ -104,7 +110,8 @@ func parseDays(text string) (days [7]bool, err error) {
 		if !isRange {
 			to = from
 		}
-		first, last := weekday(from), weekday(to)
+		first := weekday(from)
+		last := weekday(to)
 		if first < 0 || last < 0 {
 			return days, fmt.Errorf("has the unknown day %q", span)
 		}
@@ -132,7 +139,8 @@ func (s Schedule) Open(t time.Time) bool {
 
 func (w window) contains(t time.Time) bool {
 	t = t.In(w.zone)
-	day, minute := int(t.Weekday()), t.Hour()*60+t.Minute()
+	day := int(t.Weekday())
+	minute := t.Hour()*60 + t.Minute()
 	if w.open < w.shut {
 		return w.days[day] && minute >= w.open && minute < w.shut
 	}

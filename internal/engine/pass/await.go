@@ -61,7 +61,8 @@ func (p *pass) requireMesh(meshes mesh.Set) error {
 
 // notServed says what the event awaits that no ready control plane serves, or returns "".
 func (p *pass) notServed(meshes mesh.Set) string {
-	version, anchor := p.request.Version, p.request.Anchor
+	version := p.request.Version
+	anchor := p.request.Anchor
 	if version == "" && anchor == "" {
 		return ""
 	}

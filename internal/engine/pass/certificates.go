@@ -32,7 +32,8 @@ func (p *pass) readCertificates(ctx context.Context, s *survey) error {
 	unchecked := 0
 	for _, m := range p.inScope(s.planner.Meshes) {
 		verdict := s.planner.Evidence.Trust[m.Name()].Verdict
-		s.warnings, unchecked = append(s.warnings, verdict.Warnings...), unchecked+verdict.Report.PodsUnchecked
+		s.warnings = append(s.warnings, verdict.Warnings...)
+		unchecked += verdict.Report.PodsUnchecked
 	}
 	if total, err := p.prober.Failure(); err != nil && unchecked > 0 {
 		advice := ""
@@ -63,8 +64,10 @@ func (p *pass) trustReports(s *survey) (reports []contract.Trust, unsafe *contra
 		if !judged {
 			r = contract.Trust{Anchors: []string{}, RemovableAnchors: []string{}}
 		}
-		r.Mesh, r.RetirableRevisions = string(m.Name()), s.planner.Retirable(m, s.snapshot)
-		if reports = append(reports, r); t.Verdict.Hold != nil && !slices.Contains(p.settings.Allow, contract.TrustUnsafe) {
+		r.Mesh = string(m.Name())
+		r.RetirableRevisions = s.planner.Retirable(m, s.snapshot)
+		reports = append(reports, r)
+		if t.Verdict.Hold != nil && !slices.Contains(p.settings.Allow, contract.TrustUnsafe) {
 			unsafe = t.Verdict.Hold
 		}
 	}

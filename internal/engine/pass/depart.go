@@ -51,7 +51,8 @@ func (f *flight) depart(ctx context.Context) error {
 		case hold != nil && hold.Cause == contract.DisruptionBudget && time.Since(began) < budgetLag && f.sharesBudget():
 			pause(ctx, delay, nil, nil)
 		default:
-			if f.landing.final = f.landing.final || hold != nil && hold.Cause == contract.MeshNotReady; f.landing.begun {
+			f.landing.final = f.landing.final || hold != nil && hold.Cause == contract.MeshNotReady
+			if f.landing.begun {
 				f.meshRecovered()
 			}
 			return nil
@@ -72,7 +73,8 @@ func (f *flight) hopeless(ctx context.Context) (bool, error) {
 		if f.timeLeft() > 0 {
 			return false, nil
 		}
-		f.landing.hold, f.landing.final = j.Hold, true
+		f.landing.hold = j.Hold
+		f.landing.final = true
 		return true, nil
 	}
 	return f.outdated(j), nil
@@ -90,7 +92,8 @@ func (f *flight) outdated(j judgement) bool {
 
 // attempt is one try: the rules, the dry run, the entry in the state, the patch.
 func (f *flight) attempt(ctx context.Context) (err error) {
-	f.landing.hold, f.landing.final = nil, false
+	f.landing.hold = nil
+	f.landing.final = false
 	j, err := f.rejudge(ctx)
 	switch {
 	case err != nil, j.Step == nil:
@@ -138,7 +141,8 @@ func (f *flight) rejudge(ctx context.Context) (judgement, error) {
 	if !j.ShowsCure() || j.Expect.Anchors == nil {
 		f.prober.Probe(ctx, j.Stale, 5*time.Second)
 	}
-	if w = f.follower.Workload(); w == nil {
+	w = f.follower.Workload()
+	if w == nil {
 		return judgement{}, nil
 	}
 	return f.judge(ctx, w)
@@ -146,8 +150,10 @@ func (f *flight) rejudge(ctx context.Context) (judgement, error) {
 
 // begin writes the entry before the patch, so that a pass that dies in between leaves no rollout uncounted.
 func (f *flight) begin(ctx context.Context, step *plan.Step) error {
-	w, now := step.Workload, f.client.Now()
-	if f.landing.hold = f.halt.Load(); f.landing.hold != nil {
+	w := step.Workload
+	now := f.client.Now()
+	f.landing.hold = f.halt.Load()
+	if f.landing.hold != nil {
 		return nil
 	}
 	entry := ledger.Entry{Workload: w.Ref, UID: w.UID, Attempt: step.Attempt(f.id, now)}
@@ -167,12 +173,14 @@ func (f *flight) begin(ctx context.Context, step *plan.Step) error {
 		return err
 	}
 	var generation int64
-	if f.landing.hold = step.WindowHold(f.settings.Window, f.client.Now()); f.landing.hold == nil {
+	f.landing.hold = step.WindowHold(f.settings.Window, f.client.Now())
+	if f.landing.hold == nil {
 		generation, err = f.lock.Restart(ctx, f.follower, entry.Attempt)
 	}
 	if err == nil && f.landing.hold == nil {
 		f.tracker = &rollout.Tracker{Attempt: entry.Attempt, Generation: generation, Timeout: f.settings.RolloutTimeout}
-		f.landing.begun, f.landing.row = true, describe(step)
+		f.landing.begun = true
+		f.landing.row = describe(step)
 		logStart(f.log, f.landing.row, entry.Attempt.Method)
 	} else if ctx.Err() == nil && !errors.Is(err, contract.ErrUnreachable) {
 		// Without an answer the entry stays, and the next pass sees whether the patch landed.
@@ -182,7 +190,8 @@ func (f *flight) begin(ctx context.Context, step *plan.Step) error {
 }
 
 func restore(state *ledger.State, ref fleet.Ref, earlier *ledger.Entry) {
-	if state.Drop(ref); earlier != nil && earlier.Failure != nil {
+	state.Drop(ref)
+	if earlier != nil && earlier.Failure != nil {
 		state.Put(*earlier)
 	}
 }

@@ -19,7 +19,8 @@ const evictAgain = time.Second
 func (f *flight) evict(ctx context.Context, s sighting) (wake time.Duration, over bool, err error) {
 	hold, err := f.objection(ctx, s)
 	if hold == nil && err == nil {
-		if err = f.lock.Evict(ctx, s.Evict); err == nil {
+		err = f.lock.Evict(ctx, s.Evict)
+		if err == nil {
 			f.tracker.Evicted(s.Evict, f.client.Now())
 			f.evictions++
 			f.meshRecovered()
@@ -28,7 +29,8 @@ func (f *flight) evict(ctx context.Context, s sighting) (wake time.Duration, ove
 		}
 	}
 	if errors.Is(err, contract.ErrBudget) {
-		hold, err = plan.BudgetHold(err.Error(), s.Workload.Namespace), nil
+		hold = plan.BudgetHold(err.Error(), s.Workload.Namespace)
+		err = nil
 	} else if err != nil {
 		hold, err = f.refusal(s.Step, err)
 	}

@@ -91,7 +91,8 @@ func (p *pass) execute(ctx context.Context, s *survey, queue *plan.Queue) (chang
 		}
 		l := <-r.landings
 		changed = changed || l.begun || l.replan || l.hold == nil
-		if r.land(ctx, l); err == nil && ctx.Err() == nil {
+		r.land(ctx, l)
+		if err == nil && ctx.Err() == nil {
 			err = l.err
 		}
 	}
@@ -123,7 +124,8 @@ func (r *round) land(ctx context.Context, l landing) {
 		return
 	}
 	if earlier := r.conclusions[l.step.Workload.Ref]; earlier.begun && !l.begun {
-		l.begun, l.row = true, earlier.row
+		l.begun = true
+		l.row = earlier.row
 	}
 	r.conclusions[l.step.Workload.Ref] = l.conclusion
 	r.count(1)

@@ -24,7 +24,8 @@ func (r *Runner) Explain(ctx context.Context, target explain.Target, connected f
 	if err != nil {
 		return explain.Explanation{}, classify(err)
 	}
-	in, step := r.settings.Scope, evidence.Step
+	in := r.settings.Scope
+	step := evidence.Step
 	evidence.InScope = in.HasNamespace(step.Namespace.Name, step.Namespace.Labels) && in.Selector.Matches(step.Workload.Labels)
 	return explain.Of(evidence), nil
 }
@@ -33,7 +34,8 @@ func (p *pass) examine(ctx context.Context, target explain.Target) (e explain.Ev
 	if err := p.run(ctx); err != nil {
 		return e, err
 	}
-	s, now := p.last, p.client.Now()
+	s := p.last
+	now := p.client.Now()
 	ns := s.snapshot.Namespaces[target.Namespace]
 	if ns == nil {
 		return e, &contract.PassError{Fault: contract.Misconfigured, Err: fmt.Errorf("namespace %s does not exist, or may not be read; name another with -n", target.Namespace)}
@@ -55,7 +57,8 @@ func (p *pass) examine(ctx context.Context, target explain.Target) (e explain.Ev
 	e = explain.Evidence{Step: step, Planner: s.planner, Now: now, Summary: p.summary()}
 	if p.settings.Preflight != settings.PreflightOff && !w.StandIn {
 		err = p.try(ctx, s, []*plan.Step{step})
-		e.Trial, e.TrialFault = p.trials[w.Ref].pod, p.trials[w.Ref].err
+		e.Trial = p.trials[w.Ref].pod
+		e.TrialFault = p.trials[w.Ref].err
 	}
 	e.Verdicts = s.planner.Verdicts(step, now)
 	return e, err

@@ -52,9 +52,11 @@ func inhabited(snapshot *fleet.Snapshot) []string {
 
 // findGates makes a missing gate a reason where a dry run gets it, and a warning elsewhere.
 func (p *pass) findGates(ctx context.Context, s *survey, index *routes.Index) error {
-	warnings, lacking := gateWarnings{}, map[fleet.Ref][]string{}
+	warnings := gateWarnings{}
+	lacking := map[fleet.Ref][]string{}
 	steps := p.candidates(s, func(step *plan.Step) bool {
-		ref, lack := step.Workload.Ref, index.Lack(step.Workload)
+		ref := step.Workload.Ref
+		lack := index.Lack(step.Workload)
 		for _, gate := range lack.Particular {
 			warnings.add(ref, gate, gateParticular)
 		}
@@ -81,7 +83,8 @@ func (p *pass) findGates(ctx context.Context, s *survey, index *routes.Index) er
 			}
 		}
 	}
-	s.planner.Evidence.Gates, s.warnings = cured, append(s.warnings, warnings.lines()...)
+	s.planner.Evidence.Gates = cured
+	s.warnings = append(s.warnings, warnings.lines()...)
 	return nil
 }
 

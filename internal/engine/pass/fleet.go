@@ -16,7 +16,8 @@ const fewNamespaces = 20
 
 // readFleet reads no more of the cluster than the scope needs.
 func (p *pass) readFleet(ctx context.Context, s *survey) error {
-	in, extra := p.settings.Scope, entryNamespaces(s.planner.State)
+	in := p.settings.Scope
+	extra := entryNamespaces(s.planner.State)
 	named := literal(in)
 	if named != nil {
 		named = slices.Compact(slices.Sorted(slices.Values(slices.Concat(named, extra))))
@@ -75,7 +76,8 @@ func literal(in scope.Scope) []string {
 
 // checkAsked speaks up where the pass covers less than someone thinks.
 func (p *pass) checkAsked(s *survey, namespaces map[string]*fleet.Namespace) {
-	in, names := p.settings.Scope, slices.Sorted(maps.Keys(namespaces))
+	in := p.settings.Scope
+	names := slices.Sorted(maps.Keys(namespaces))
 	for _, pattern := range in.Asked() {
 		ns, exists := namespaces[pattern]
 		switch {

@@ -38,7 +38,10 @@ func (f *flight) fly(ctx context.Context) landing {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	l := &f.landing
-	l.step, l.round, l.target, l.row = f.step, f.survey.round, f.step.Target, describe(f.step)
+	l.step = f.step
+	l.round = f.survey.round
+	l.target = f.step.Target
+	l.row = describe(f.step)
 	var err error
 	if f.step.Standing == plan.InFlight {
 		err = f.adopt(ctx)
@@ -55,8 +58,10 @@ func (f *flight) fly(ctx context.Context) landing {
 	if ctx.Err() != nil && err != nil {
 		err = context.Cause(ctx)
 	}
-	if l.err = err; err != nil {
-		if l.hold = stopHold(err); l.begun {
+	l.err = err
+	if err != nil {
+		l.hold = stopHold(err)
+		if l.begun {
 			l.hold.Detail += "; its rollout is under way"
 		}
 	}
@@ -80,7 +85,8 @@ func (f *flight) follow(ctx context.Context) (err error) {
 func (f *flight) adopt(ctx context.Context) error {
 	attempt := f.step.Entry.Attempt
 	f.tracker = &rollout.Tracker{Attempt: attempt, Generation: f.step.Workload.Generation, Timeout: f.settings.RolloutTimeout}
-	f.landing.begun, f.landing.target = true, attempt.Target
+	f.landing.begun = true
+	f.landing.target = attempt.Target
 	f.log.Info().Stringer("workload", f.step.Workload.Ref).Str("begunBy", attempt.PassID).Msg("restart adopted")
 	return f.follow(ctx)
 }
@@ -102,12 +108,15 @@ func (f *flight) judge(ctx context.Context, w *fleet.Workload) (judgement, error
 	ns, budgets, err := f.surroundings.Of(f.lasting, w.Namespace)
 	if errors.Is(err, contract.ErrForbidden) {
 		// An account with rights in a few namespaces cannot watch namespaces.
-		ns, budgets, err = f.step.Namespace, f.step.Budgets, nil
+		ns = f.step.Namespace
+		budgets = f.step.Budgets
+		err = nil
 	}
 	if err != nil || ns == nil || ns.Terminating {
 		return judgement{}, err
 	}
-	if planner.Meshes = meshes; f.settings.Deep && f.trial != nil {
+	planner.Meshes = meshes
+	if f.settings.Deep && f.trial != nil {
 		planner.Evidence.Drift = map[types.UID][]string{}
 		addDrift(planner.Evidence.Drift, w, f.trial)
 	}

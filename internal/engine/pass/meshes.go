@@ -57,7 +57,8 @@ func (v *meshView) changes() <-chan struct{} {
 func (v *meshView) setStale(stale bool) (was bool) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	was, v.stale = v.stale, stale
+	was = v.stale
+	v.stale = stale
 	return was
 }
 
@@ -95,7 +96,8 @@ func (v *meshView) checkCRDs(ctx context.Context) (pending bool, err error) {
 		v.withCRDs = true
 		err = v.readCRDs(ctx, v.cp)
 	}
-	if pending = len(v.cp.Pending) > 0; pending {
+	pending = len(v.cp.Pending) > 0
+	if pending {
 		v.setStale(true)
 	}
 	return pending, err
@@ -106,7 +108,8 @@ func (v *meshView) readCRDs(ctx context.Context, cp *fleet.ControlPlane) (err er
 		return nil
 	}
 	// CRDs are cluster-wide, and an account with rights in a few namespaces still has the dry run.
-	if cp.Pending, err = v.client.PendingCRDs(ctx); errors.Is(err, contract.ErrForbidden) {
+	cp.Pending, err = v.client.PendingCRDs(ctx)
+	if errors.Is(err, contract.ErrForbidden) {
 		err = nil
 	}
 	v.crdsSeen = err == nil && len(cp.Pending) == 0
@@ -132,6 +135,7 @@ func (v *meshView) read(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	v.cp, v.meshes = cp, discover(cp, namespaces)
+	v.cp = cp
+	v.meshes = discover(cp, namespaces)
 	return nil
 }

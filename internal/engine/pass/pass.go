@@ -73,7 +73,8 @@ func newPass(r *Runner, request contract.Request) *pass {
 	if request.Arrived.IsZero() {
 		p.request.Arrived = p.started
 	}
-	p.settings.Scope.Within, p.settings.Scope.Mesh = request.Namespaces, request.Mesh
+	p.settings.Scope.Within = request.Namespaces
+	p.settings.Scope.Mesh = request.Mesh
 	p.log = r.log.With().Str("passId", p.id).Logger()
 	return p
 }
@@ -96,7 +97,8 @@ func (p *pass) run(ctx context.Context) (err error) {
 	if agreed, err := p.confirm(ctx); !agreed {
 		return err
 	}
-	if p.lock, err = p.live.Lock(ctx, p.settings.StateNamespace, ownPod().Name+"_"+p.id, time.Now().Add(p.settings.ReadyTimeout)); err != nil {
+	p.lock, err = p.live.Lock(ctx, p.settings.StateNamespace, ownPod().Name+"_"+p.id, time.Now().Add(p.settings.ReadyTimeout))
+	if err != nil {
 		return err
 	}
 	p.book = &book{lock: p.lock}
@@ -147,7 +149,8 @@ func (p *pass) forecast(ctx context.Context) error {
 	for _, step := range queue.Flying() {
 		step.Hold = &contract.Hold{Cause: contract.RolloutInProgress, Detail: "an earlier pass began its restart", NextStep: "The next pass follows it to its end."}
 	}
-	p.last, s.forecast = s, queue.Forecast()
+	p.last = s
+	s.forecast = queue.Forecast()
 	return nil
 }
 
@@ -160,7 +163,8 @@ func (p *pass) confirm(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	preview := p.summary()
-	if preview.DryRun = true; preview.Counts.Planned > 0 && !p.request.Confirm(preview) {
+	preview.DryRun = true
+	if preview.Counts.Planned > 0 && !p.request.Confirm(preview) {
 		p.request.DryRun = true
 		return false, nil
 	}
@@ -169,7 +173,8 @@ func (p *pass) confirm(ctx context.Context) (bool, error) {
 }
 
 func (p *pass) connect(ctx context.Context) (err error) {
-	if p.client = p.runner.saved; p.client != nil {
+	p.client = p.runner.saved
+	if p.client != nil {
 		p.request.DryRun = true
 	} else if p.live, err = p.runner.connect(ctx); err != nil {
 		return err

@@ -61,7 +61,8 @@ func (r *Runner) Pause(ctx context.Context) error {
 // Resume lifts the stop switch and clears all failures. With dropForce it forgets the forcing events too.
 func (r *Runner) Resume(ctx context.Context, dropForce bool) (cleared int, err error) {
 	err = r.change(ctx, func(s *ledger.State, _ time.Time) {
-		if cleared = s.Resume(); dropForce {
+		cleared = s.Resume()
+		if dropForce {
 			s.DropForces()
 		}
 	})

@@ -29,6 +29,8 @@ const offlineWarning = "this rests on saved files, with no dry run and no probe:
 
 // Offline returns a Runner that reads a saved cluster, and only ever plans.
 func Offline(saved Source, s settings.Settings, log zerolog.Logger) *Runner {
-	s.Preflight, s.Probe, s.Warnings = settings.PreflightOff, settings.ProbeOff, slices.Concat(s.Warnings, []string{offlineWarning})
+	s.Preflight = settings.PreflightOff
+	s.Probe = settings.ProbeOff
+	s.Warnings = slices.Concat(s.Warnings, []string{offlineWarning})
 	return &Runner{settings: s, log: log, saved: saved}
 }

@@ -59,7 +59,8 @@ func (p *pass) outcomeAfter(err error, s contract.Summary) contract.Outcome {
 // summary gives the last survey with what the pass has done since and before.
 func (p *pass) summary() contract.Summary {
 	s := contract.NewSummary(p.id, p.request.Trigger, p.request.DryRun, p.started)
-	s.FinishedAt, s.Outcome = time.Now().UTC(), contract.Incomplete
+	s.FinishedAt = time.Now().UTC()
+	s.Outcome = contract.Incomplete
 	s.Warnings = slices.Concat(s.Warnings, p.settings.Warnings, p.warnings)
 	if p.unserved != "" {
 		s.Warnings = append(s.Warnings, p.unserved+", so nothing restarts; send the event again once one does")
@@ -76,11 +77,13 @@ func (p *pass) summary() contract.Summary {
 		s.Meshes = append(s.Meshes, m.Installs()...)
 	}
 	reports, unsafe := p.trustReports(last)
-	s.Trust, s.Counts.Pods = append(s.Trust, reports...), last.plan.Pods
+	s.Trust = append(s.Trust, reports...)
+	s.Counts.Pods = last.plan.Pods
 	s.List(p.rows(last))
 	s.Forecast = last.forecast
 
-	c, failures := s.Counts, failureNames(last.plan)
+	c := s.Counts
+	failures := failureNames(last.plan)
 	s.Message = c.String()
 	switch {
 	case unsafe != nil:

@@ -46,7 +46,8 @@ func (p *pass) survey(ctx context.Context) (*survey, error) {
 func (p *pass) readState(ctx context.Context, s *survey) (err error) {
 	state := &s.planner.State
 	if p.lock != nil {
-		if err = p.book.flush(ctx); err == nil {
+		err = p.book.flush(ctx)
+		if err == nil {
 			*state, err = p.lock.State(ctx)
 		}
 	} else if *state, err = p.client.State(ctx, p.settings.StateNamespace); errors.Is(err, contract.ErrForbidden) {
@@ -118,7 +119,8 @@ func (p *pass) readPlacement(ctx context.Context, s *survey) (bool, error) {
 	withNodes := false
 	for _, step := range s.plan.Steps {
 		if needs := step.Workload.Template.Needs; step.InScope && step.NeedsPlacement() {
-			if withNodes = withNodes || len(needs.Apart) > 0; len(needs.Claims) > 0 {
+			withNodes = withNodes || len(needs.Apart) > 0
+			if len(needs.Claims) > 0 {
 				claimsIn = append(claimsIn, step.Workload.Namespace)
 			}
 		}
@@ -127,8 +129,10 @@ func (p *pass) readPlacement(ctx context.Context, s *survey) (bool, error) {
 		return false, nil
 	}
 	var err error
-	if s.planner.Placement, err = p.client.Placement(ctx, slices.Compact(claimsIn), withNodes); errors.Is(err, contract.ErrForbidden) {
-		s.warnings, err = append(s.warnings, "surge pods that need a volume or a free node are taken to stall: "+err.Error()), nil
+	s.planner.Placement, err = p.client.Placement(ctx, slices.Compact(claimsIn), withNodes)
+	if errors.Is(err, contract.ErrForbidden) {
+		s.warnings = append(s.warnings, "surge pods that need a volume or a free node are taken to stall: "+err.Error())
+		err = nil
 	}
 	return true, err
 }

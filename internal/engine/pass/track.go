@@ -47,13 +47,16 @@ func (f *flight) track(ctx context.Context) error {
 		case s.Failure != nil:
 			return f.fail(ctx, s)
 		case s.Done && f.unprobed(s):
-			if doneAt, wake = cmp.Or(doneAt, time.Now()), time.Second/2; time.Since(doneAt) > probePatience {
+			doneAt = cmp.Or(doneAt, time.Now())
+			wake = time.Second / 2
+			if time.Since(doneAt) > probePatience {
 				f.warn("the certificates of some replacement pods could not be probed, so their restarts prove nothing about the issuer")
 				f.succeed(s, false)
 				return nil
 			}
 			f.await("its new pods to show their certificates")
-			if f.prober.Probe(ctx, s.Fresh, 0); !f.unprobed(s) {
+			f.prober.Probe(ctx, s.Fresh, 0)
+			if !f.unprobed(s) {
 				continue
 			}
 		case s.Done && f.showsNewIssuer(ctx, s):
@@ -64,13 +67,15 @@ func (f *flight) track(ctx context.Context) error {
 			return nil
 		case s.Evict != nil:
 			var over bool
-			if wake, over, err = f.evict(ctx, s); over || err != nil {
+			wake, over, err = f.evict(ctx, s)
+			if over || err != nil {
 				return err
 			}
 		default:
 			f.await(s.Waiting)
 		}
-		if doubted = false; !pause(ctx, wake, f.follower.Changed, changed) {
+		doubted = false
+		if !pause(ctx, wake, f.follower.Changed, changed) {
 			return ctx.Err()
 		}
 	}
@@ -81,7 +86,8 @@ func (f *flight) sight(ctx context.Context) (s sighting, err error) {
 	if w == nil {
 		return s, nil
 	}
-	if s.judgement, err = f.judge(ctx, w); err != nil || s.Step == nil {
+	s.judgement, err = f.judge(ctx, w)
+	if err != nil || s.Step == nil {
 		return s, err
 	}
 	s.superseded = s.moved || !s.Target.Same(f.tracker.Attempt.Target)
@@ -115,9 +121,11 @@ func (f *flight) showsNewIssuer(ctx context.Context, s sighting) bool {
 }
 
 func (f *flight) succeed(s sighting, proved bool) {
-	ref, target := s.Workload.Ref, f.tracker.Attempt.Target
+	ref := s.Workload.Ref
+	target := f.tracker.Attempt.Target
 	l := &f.landing
-	l.proved, l.final = proved && !s.superseded, !s.superseded
+	l.proved = proved && !s.superseded
+	l.final = !s.superseded
 	if s.superseded {
 		l.replan = true
 		l.hold = &contract.Hold{Cause: contract.TimeBudget, Detail: "its target changed during its restart", NextStep: laterPass}
@@ -125,7 +133,8 @@ func (f *flight) succeed(s sighting, proved bool) {
 	verified := l.proved
 	f.usedBudgets()
 	f.book.later(func(state *ledger.State) {
-		if state.Drop(ref); verified {
+		state.Drop(ref)
+		if verified {
 			state.Verify(target)
 		}
 	})
@@ -134,19 +143,22 @@ func (f *flight) succeed(s sighting, proved bool) {
 // abandon ends an attempt that neither worked nor failed, and leaves nothing under way.
 func (f *flight) abandon(hold *contract.Hold) {
 	ref := f.step.Workload.Ref
-	f.landing.hold, f.landing.final = hold, hold != nil
+	f.landing.hold = hold
+	f.landing.final = hold != nil
 	f.book.later(func(state *ledger.State) { state.Drop(ref) })
 }
 
 func (f *flight) fail(ctx context.Context, s sighting) error {
-	w, failure := s.Workload, *s.Failure
+	w := s.Workload
+	failure := *s.Failure
 	// StatefulSets and DaemonSets say only in Events that they cannot create a pod.
 	if failure.Cause == contract.Timeout && w.Unready() == nil && w.Status.CannotCreate == "" {
 		if complaint, err := f.live.FailedCreate(ctx, w); err == nil && complaint != "" {
 			failure.Detail += "; " + complaint
 		}
 	}
-	f.landing.hold, f.landing.final = &failure, true
+	f.landing.hold = &failure
+	f.landing.final = true
 	entry := ledger.Entry{Workload: w.Ref, UID: w.UID, Attempt: f.tracker.Attempt, Failure: ledger.NewFailure(failure)}
 	f.book.later(func(state *ledger.State) {
 		state.Put(entry)

@@ -90,7 +90,8 @@ func (p *pass) findDrift(ctx context.Context, s *survey) error {
 			addDrift(s.planner.Evidence.Drift, step.Workload, t.pod)
 			continue
 		}
-		if unknown = append(unknown, step.Workload.String()); t.err != nil {
+		unknown = append(unknown, step.Workload.String())
+		if t.err != nil {
 			why = t.err.Error()
 		} else {
 			why = step.Disagreement(t.pod, nil)

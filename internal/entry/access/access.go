@@ -44,7 +44,8 @@ func (g *Guard) Check(ctx context.Context, authorization string) error {
 		return nil
 	}
 	scheme, presented, _ := strings.Cut(authorization, " ")
-	if presented = strings.TrimSpace(presented); !strings.EqualFold(scheme, "Bearer") || presented == "" {
+	presented = strings.TrimSpace(presented)
+	if !strings.EqualFold(scheme, "Bearer") || presented == "" {
 		return errNoToken
 	}
 	expected, unreadable := Token(g.settings)
@@ -75,7 +76,8 @@ func (g *Guard) checkAccount(ctx context.Context, token string) error {
 
 // equal compares hashes, so that the time taken does not tell the token's length either.
 func equal(a, b string) bool {
-	x, y := sha256.Sum256([]byte(a)), sha256.Sum256([]byte(b))
+	x := sha256.Sum256([]byte(a))
+	y := sha256.Sum256([]byte(b))
 	return subtle.ConstantTimeCompare(x[:], y[:]) == 1
 }
 

@@ -64,7 +64,8 @@ func (q *Queue) explain(err error) error {
 }
 
 func keepInProgress(msg jetstream.Msg, ackWait time.Duration) (stop func()) {
-	quit, done := make(chan struct{}), make(chan struct{})
+	quit := make(chan struct{})
+	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		ticker := time.NewTicker(max(ackWait/4, 10*time.Millisecond))

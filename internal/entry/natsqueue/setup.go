@@ -23,7 +23,8 @@ func (q *Queue) Setup(ctx context.Context) error {
 		return fmt.Errorf("cannot create the stream %q (%w); check that JetStream has room, and that no other stream has its subjects",
 			q.settings.NatsStream, err)
 	}
-	if _, err = stream.Consumer(ctx, q.settings.NatsConsumer); errors.Is(err, jetstream.ErrConsumerNotFound) {
+	_, err = stream.Consumer(ctx, q.settings.NatsConsumer)
+	if errors.Is(err, jetstream.ErrConsumerNotFound) {
 		// The filter keeps our own summaries out of the lag that KEDA watches.
 		_, err = stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
 			Durable: q.settings.NatsConsumer, FilterSubject: q.EventSubject(),

@@ -51,7 +51,8 @@ func Listen(s settings.Events) (net.Listener, error) {
 	}
 	var config *tls.Config
 	if s.TLSCertFile != "" {
-		if config, err = tlsConfig(s.TLSCertFile, s.TLSKeyFile); err != nil {
+		config, err = tlsConfig(s.TLSCertFile, s.TLSKeyFile)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -97,7 +97,8 @@ func (h *Webhook) admit(r *admissionv1.AdmissionRequest) *admissionv1.AdmissionR
 	if err != nil {
 		h.log.Warn().Err(err).Str("namespace", r.Namespace).Msg("a pod was admitted unchanged")
 	} else if patch != nil {
-		response.Patch, response.PatchType = patch, new(admissionv1.PatchTypeJSONPatch)
+		response.Patch = patch
+		response.PatchType = new(admissionv1.PatchTypeJSONPatch)
 		h.log.Debug().Str("namespace", r.Namespace).RawJSON("patch", patch).Msg("a pod got its gates")
 	}
 	return response

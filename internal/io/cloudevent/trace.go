@@ -19,7 +19,8 @@ func NewTrace(parent, state string) contract.Trace {
 	if !traceParent.MatchString(parent) {
 		return contract.Trace{}
 	}
-	if state = strings.ReplaceAll(state, ", ", ","); len(state) > maxTraceState || Plain(state) != state {
+	state = strings.ReplaceAll(state, ", ", ",")
+	if len(state) > maxTraceState || Plain(state) != state {
 		state = ""
 	}
 	return contract.Trace{Parent: parent, State: state}

@@ -85,7 +85,8 @@ var keepers = map[string]keeper{
 		c.webhooks[nameOf(w)] = fleet.ReduceWebhooks(w)
 	}),
 	"ProxyConfig.networking.istio.io": keeping("ProxyConfig", func(c *collector, p *fleet.ProxyConfig) {
-		p.ManagedFields, p.Annotations = nil, nil
+		p.ManagedFields = nil
+		p.Annotations = nil
 		c.proxyConfigs[nameOf(p)] = *p
 	}),
 

@@ -128,7 +128,8 @@ type bounded struct {
 
 func (b *bounded) Read(into []byte) (int, error) {
 	n, err := b.from.Read(into)
-	if b.left -= int64(n); b.left < 0 {
+	b.left -= int64(n)
+	if b.left < 0 {
 		return 0, errFileSize
 	}
 	return n, err

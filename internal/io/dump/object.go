@@ -38,7 +38,8 @@ func (c *collector) add(object []byte, list typeMeta) error {
 		typeMeta
 		Items json.RawMessage `json:"items"`
 	}
-	switch object = bytes.TrimSpace(object); {
+	object = bytes.TrimSpace(object)
+	switch {
 	case string(object) == "null", string(object) == "{}":
 		return nil
 	case bytes.HasPrefix(object, []byte("[")):

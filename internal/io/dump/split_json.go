@@ -14,7 +14,8 @@ func (s *splitter) jsonDocument() error {
 	} else if first == '[' {
 		return s.jsonItems(typeMeta{})
 	}
-	began, isList := s.line, false
+	began := s.line
+	isList := false
 	// rest gathers every member but the items.
 	var rest [][]byte
 	object := func() []byte { return slices.Concat([]byte("{"), bytes.Join(rest, []byte(",")), []byte("}")) }
@@ -34,7 +35,8 @@ func (s *splitter) jsonDocument() error {
 		}
 		value, err := s.value(',')
 		rest = append(rest, slices.Concat(key, []byte(":"), value))
-		if size += len(key) + len(value) + 2; size > maxObject {
+		size += len(key) + len(value) + 2
+		if size > maxObject {
 			return errObjectSize
 		}
 		return err
@@ -64,7 +66,8 @@ func (s *splitter) sequence(end byte, member func() error) error {
 		_, _ = s.in.Discard(1)
 		next, err := s.peek()
 		if err == nil && next != end {
-			if err = member(); err == nil {
+			err = member()
+			if err == nil {
 				next, err = s.peek()
 			}
 		}
@@ -90,8 +93,10 @@ func (s *splitter) take(find func(chunk []byte) (int, error)) (byte, error) {
 		}
 		chunk, _ := s.in.Peek(s.in.Buffered())
 		n, err := find(chunk)
-		s.line, taken = s.line+bytes.Count(chunk[:n], []byte("\n")), taken+n
-		if _, _ = s.in.Discard(n); err != nil {
+		s.line = s.line + bytes.Count(chunk[:n], []byte("\n"))
+		taken += n
+		_, _ = s.in.Discard(n)
+		if err != nil {
 			return 0, err
 		}
 		if n < len(chunk) && taken <= maxObject {
@@ -126,17 +131,21 @@ type nesting struct {
 
 // end returns where in the chunk the value ends, or the chunk's length if it goes on.
 func (n *nesting) end(chunk []byte, stop byte) (int, error) {
-	depth, quoted, escaped := n.depth, n.quoted, n.escaped
+	depth := n.depth
+	quoted := n.quoted
+	escaped := n.escaped
 	for i, b := range chunk {
 		switch {
 		case quoted:
-			quoted, escaped = escaped || b != '"', !escaped && b == '\\'
+			quoted = escaped || b != '"'
+			escaped = !escaped && b == '\\'
 		case depth == 0 && (b == stop || b == '}' || b == ']'):
 			return i, nil
 		case b == '"':
 			quoted = true
 		case b == '{', b == '[':
-			if depth++; depth > maxDepth {
+			depth++
+			if depth > maxDepth {
 				return i, errDepth
 			}
 		case b == '}', b == ']':

@@ -18,7 +18,8 @@ var (
 
 // yamlDocument reads to the next marker. It goes by indentation alone to take a List's items one at a time.
 func (s *splitter) yamlDocument() error {
-	began, isList := s.line, false
+	began := s.line
+	isList := false
 	var rest []byte
 	for first := true; ; first = false {
 		ahead, err := s.ahead()
@@ -33,7 +34,8 @@ func (s *splitter) yamlDocument() error {
 			if isKey {
 				_, err = s.appendLine(nil)
 			}
-			if isList = true; err == nil {
+			isList = true
+			if err == nil {
 				err = s.yamlItems(typeOf(rest))
 			}
 		} else {
@@ -80,11 +82,14 @@ func (s *splitter) yamlItems(list typeMeta) error {
 			if err := flush(); err != nil {
 				return err
 			}
-			item, dash, s.began = item[:0], indent, s.line
+			item = item[:0]
+			dash = indent
+			s.began = s.line
 		case indent == 0:
 			return flush()
 		}
-		if item, err = s.appendLine(item); err != nil {
+		item, err = s.appendLine(item)
+		if err != nil {
 			return err
 		}
 	}
@@ -105,7 +110,8 @@ func (s *splitter) ahead() ([]byte, error) {
 func (s *splitter) appendLine(text []byte) ([]byte, error) {
 	for s.line++; len(text) <= maxObject; {
 		part, err := s.in.ReadSlice('\n')
-		if text = append(text, part...); err == nil || errors.Is(err, io.EOF) {
+		text = append(text, part...)
+		if err == nil || errors.Is(err, io.EOF) {
 			if len(text) > maxObject {
 				break
 			}

@@ -66,9 +66,11 @@ func (c *converter) write(node *yaml.Node, depth int) error {
 		c.scalar(node)
 		return nil
 	}
-	brackets, children := "[]", node.Content
+	brackets := "[]"
+	children := node.Content
 	if node.Kind == yaml.MappingNode {
-		brackets, children = "{}", withMerged(children)
+		brackets = "{}"
+		children = withMerged(children)
 	}
 	c.WriteByte(brackets[0])
 	for i, child := range children {

@@ -124,14 +124,16 @@ func (p *Prober) due(pods []*fleet.Pod, maxAge time.Duration) []*fleet.Pod {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var turns [][]*fleet.Pod
-	count, now := map[string]int{}, p.now()
+	count := map[string]int{}
+	now := p.now()
 	for _, pod := range pods {
 		if last, asked := p.results[pod.UID]; p.gaveUp || pod.Proxy == nil || pod.ProxyStarted.IsZero() || asked && now.Sub(last.at) < maxAge {
 			continue
 		}
 		delete(p.results, pod.UID)
 		turn := count[pod.Namespace]
-		if count[pod.Namespace]++; turn == len(turns) {
+		count[pod.Namespace]++
+		if turn == len(turns) {
 			turns = append(turns, nil)
 		}
 		turns[turn] = append(turns[turn], pod)

@@ -108,7 +108,11 @@ func (e Evidence) row() contract.Workload {
 			return listed
 		}
 	}
-	row.Reasons, row.Result, row.Cause, row.Detail, row.NextStep = []contract.Reason{}, "", "", "", ""
+	row.Reasons = []contract.Reason{}
+	row.Result = ""
+	row.Cause = ""
+	row.Detail = ""
+	row.NextStep = ""
 	return row
 }
 
@@ -135,7 +139,9 @@ func (e Evidence) injection() (answers []Injection) {
 		case expect.Inject && m.Name() != e.Step.Mesh:
 			answer.Because += ", but the " + string(e.Step.Mesh) + " injector sees the pod first"
 		case expect.Inject:
-			answer.Inject, answer.Version, answer.VersionFrom = true, mesh.Describe(expect.Version, expect.Revision), expect.VersionFrom
+			answer.Inject = true
+			answer.Version = mesh.Describe(expect.Version, expect.Revision)
+			answer.VersionFrom = expect.VersionFrom
 		}
 		answers = append(answers, answer)
 	}
@@ -175,7 +181,9 @@ func (e Evidence) pods() []Pod {
 			p.Trouble = pod.Describe()
 		}
 		if leaf := e.Planner.Evidence.Leaf(pod); leaf != nil {
-			p.Expires, p.Expired, p.Root = leaf.Expires.UTC(), leaf.Expired(e.Now), e.rootAbove(pod, leaf)
+			p.Expires = leaf.Expires.UTC()
+			p.Expired = leaf.Expired(e.Now)
+			p.Root = e.rootAbove(pod, leaf)
 		}
 		pods = append(pods, p)
 	}

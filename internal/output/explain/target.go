@@ -56,7 +56,8 @@ func (t Target) Find(workloads []*fleet.Workload) (*fleet.Workload, error) {
 			return t.names(fleet.BarePod, p.Name) || p.Owner != nil && t.names(p.Owner.Kind, p.Owner.Name)
 		}
 		if t.names(w.Kind, w.Name) || slices.ContainsFunc(w.Pods, isPart) {
-			found, titles = append(found, w), append(titles, title)
+			found = append(found, w)
+			titles = append(titles, title)
 		}
 		if t.IsKind(w.Kind) {
 			// Of two names that are as near, the first is offered.

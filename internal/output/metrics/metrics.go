@@ -79,7 +79,8 @@ func (m *Metrics) Answered(status int) { m.answers.WithLabelValues(strconv.Itoa(
 
 // Observe records a pass.
 func (m *Metrics) Observe(r contract.PassResult) {
-	s, request := r.Summary, r.Request
+	s := r.Summary
+	request := r.Request
 	m.passes.WithLabelValues(request.Trigger.Type, string(s.Outcome), strconv.FormatBool(s.DryRun)).Inc()
 	m.duration.WithLabelValues(string(s.Outcome)).Observe(s.FinishedAt.Sub(s.StartedAt).Seconds())
 	if r.Undelivered != nil {

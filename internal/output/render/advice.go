@@ -42,7 +42,8 @@ func writeSplit(p *Page, label string, ending *regexp.Regexp, text string) {
 
 // remedy returns the workload's next step. One that names no command gets the one that shows the evidence.
 func remedy(w contract.Workload) (prose, command string) {
-	if prose, command = split(stepCommand, w.NextStep); command != "" {
+	prose, command = split(stepCommand, w.NextStep)
+	if command != "" {
 		return prose, command
 	}
 	return strings.TrimSpace(prose + " For the evidence:"), "remesh explain " + shellWord(w.Title()) + " -n " + shellWord(w.Namespace)

@@ -55,7 +55,9 @@ func groupBy[K comparable](workloads []contract.Workload, key func(contract.Work
 	for _, w := range workloads {
 		i, seen := index[key(w)]
 		if !seen {
-			i, index[key(w)], groups = len(groups), len(groups), append(groups, nil)
+			i = len(groups)
+			index[key(w)] = len(groups)
+			groups = append(groups, nil)
 		}
 		groups[i] = append(groups[i], w)
 	}

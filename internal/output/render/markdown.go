@@ -70,7 +70,8 @@ func (m *markdown) table(header []string, rows [][]string) {
 }
 
 func (m *markdown) list(workloads []contract.Workload) {
-	header, held := []string{"Namespace", "Workload", "Reason", "From", "To", "Wave", "Notes"}, workloads[0].Cause != ""
+	header := []string{"Namespace", "Workload", "Reason", "From", "To", "Wave", "Notes"}
+	held := workloads[0].Cause != ""
 	if held {
 		header = append(header[:5], "Cause", "Next step")
 	}
@@ -127,7 +128,8 @@ func escape(text string) string {
 			parts[i] = liveWord.ReplaceAllStringFunc(parts[i], func(live string) string { return live[:1] + "&#8203;" + live[1:] })
 		}
 	}
-	if text = strings.Join(parts, " "); text == "-" {
+	text = strings.Join(parts, " ")
+	if text == "-" {
 		return text
 	}
 	return blockStart.ReplaceAllString(text, `$1\$2$3`)

@@ -32,7 +32,8 @@ const (
 
 // Paint makes text safe, and gives it the tone if the screen has colour.
 func (s Style) Paint(tone Tone, text string) string {
-	if text = words.Printable(text); !s.Color || tone == Plain || text == "" {
+	text = words.Printable(text)
+	if !s.Color || tone == Plain || text == "" {
 		return text
 	}
 	return "\x1b[" + string(tone) + "m" + text + "\x1b[0m"
@@ -87,16 +88,20 @@ func wrap(text string, limit, first, hang int) []string {
 	if limit <= 0 {
 		return []string{text}
 	}
-	lines, used := []string{""}, first
+	lines := []string{""}
+	used := first
 	for word := range strings.FieldsSeq(text) {
 		last := &lines[len(lines)-1]
 		switch {
 		case *last == "" && (used+width(word) <= limit || used <= hang):
-			*last, used = word, used+width(word)
+			*last = word
+			used += width(word)
 		case used+1+width(word) <= limit:
-			*last, used = *last+" "+word, used+1+width(word)
+			*last = *last + " " + word
+			used = used + 1 + width(word)
 		default:
-			lines, used = append(lines, word), hang+width(word)
+			lines = append(lines, word)
+			used = hang + width(word)
 		}
 	}
 	return lines
@@ -106,7 +111,8 @@ func width(text string) int { return runewidth.StringWidth(words.Printable(text)
 
 // Clip shortens text to one line of the screen.
 func (s Style) Clip(text string) string {
-	if text = words.Printable(text); s.Width <= 0 {
+	text = words.Printable(text)
+	if s.Width <= 0 {
 		return text
 	}
 	return runewidth.Truncate(text, s.Width, "…")

@@ -51,7 +51,8 @@ func (b *Board) Show(ctx context.Context, busy string) {
 	for i := range rows {
 		rows[i] = mpb.BarFillerFunc(func(w io.Writer, _ decor.Statistics) error { return b.drawRow(w, i) })
 	}
-	spinner, bar := mpb.SpinnerStyle("-", `\`, "|", "/").Build(), mpb.BarStyle().Build()
+	spinner := mpb.SpinnerStyle("-", `\`, "|", "/").Build()
+	bar := mpb.BarStyle().Build()
 	head := func(w io.Writer, stat decor.Statistics) error {
 		b.mu.Lock()
 		defer b.mu.Unlock()
@@ -68,7 +69,8 @@ func (b *Board) Show(ctx context.Context, busy string) {
 	container := mpb.New(mpb.WithConsoleWriter(screen{cupwriter.New(b.out, false), b.out}))
 	// A screen that cannot be drawn on is no reason to stop a pass.
 	if added, err := container.Add(0, mpb.BarFillerFunc(head), mpb.BarFillerTrim(), mpb.BarBtmExtender(rows...)); err == nil {
-		b.container, b.bar = container, added
+		b.container = container
+		b.bar = added
 	}
 }
 
@@ -134,7 +136,8 @@ func fit(width int, text string) string { return render.Style{Width: max(width-1
 
 func drawBusy(w io.Writer, stat decor.Statistics, spinner mpb.BarFiller, text string) error {
 	width := stat.AvailableWidth
-	stat.AvailableWidth, stat.RequestedWidth = 1, 1
+	stat.AvailableWidth = 1
+	stat.RequestedWidth = 1
 	if err := spinner.Fill(w, stat); err != nil {
 		return err
 	}
@@ -147,11 +150,15 @@ func (b *Board) drawBar(w io.Writer, stat decor.Statistics, bar mpb.BarFiller) e
 	text := fmt.Sprintf("%d/%d done, %s left", len(t.done), t.total, render.Roughly(t.left(b.concurrency, time.Now())))
 	width := stat.AvailableWidth
 	if size := min(barSize, width-len(text)-2); size >= 7 {
-		stat.AvailableWidth, stat.RequestedWidth, stat.Current, stat.Total = size, size, int64(len(t.done)), int64(t.total)
+		stat.AvailableWidth = size
+		stat.RequestedWidth = size
+		stat.Current = int64(len(t.done))
+		stat.Total = int64(t.total)
 		if err := bar.Fill(w, stat); err != nil {
 			return err
 		}
-		text, width = " "+text, width-size
+		text = " " + text
+		width -= size
 	}
 	_, err := io.WriteString(w, fit(width, text))
 	return err
@@ -160,7 +167,8 @@ func (b *Board) drawBar(w io.Writer, stat decor.Statistics, bar mpb.BarFiller) e
 func (b *Board) drawRow(w io.Writer, i int) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	underWay, width := b.tally.underWay, Style(b.out).Width
+	underWay := b.tally.underWay
+	width := Style(b.out).Width
 	if i >= len(underWay) {
 		return nil
 	}

@@ -23,7 +23,8 @@ type untold struct{ out io.Writer }
 func (u untold) Write(line []byte) (int, error) {
 	var entry struct{ Level, PassID, Method, Result, Outcome, BegunBy, Error string }
 	if json.Unmarshal(line, &entry) == nil {
-		isDecision, isWarning := entry.Method+entry.Result+entry.Outcome+entry.BegunBy != "", entry.Level == "warn" && entry.Error == ""
+		isDecision := entry.Method+entry.Result+entry.Outcome+entry.BegunBy != ""
+		isWarning := entry.Level == "warn" && entry.Error == ""
 		if entry.PassID != "" && (isDecision || isWarning) {
 			return len(line), nil
 		}

@@ -39,7 +39,8 @@ func (t *tally) note(p contract.Progress, now time.Time) (line string, tone rend
 	i := slices.IndexFunc(t.underWay, func(f restart) bool { return f.name == name })
 	defer func() { t.total = max(t.total, p.Total, len(t.done)+len(t.underWay)) }()
 	if w.Result == "" {
-		if delete(t.done, name); i >= 0 {
+		delete(t.done, name)
+		if i >= 0 {
 			t.underWay[i].waiting = p.Waiting
 			return "", render.Plain
 		}
@@ -49,9 +50,11 @@ func (t *tally) note(p contract.Progress, now time.Time) (line string, tone rend
 	t.done[name] = true
 	var took time.Duration
 	if i >= 0 {
-		took, t.underWay = now.Sub(t.underWay[i].since), slices.Delete(t.underWay, i, i+1)
+		took = now.Sub(t.underWay[i].since)
+		t.underWay = slices.Delete(t.underWay, i, i+1)
 	}
-	switch line = fmt.Sprintf("%-10s %s", w.Result, name); {
+	line = fmt.Sprintf("%-10s %s", w.Result, name)
+	switch {
 	case w.Result == contract.Failed:
 		return fmt.Sprintf("%s: %s: %s", line, w.Cause, w.Detail), render.Bad
 	case w.Cause != "":
@@ -61,7 +64,8 @@ func (t *tally) note(p contract.Progress, now time.Time) (line string, tone rend
 	case i < 0:
 		return line, render.Good
 	}
-	t.spent, t.timed = t.spent+took, t.timed+1
+	t.spent += took
+	t.timed++
 	return fmt.Sprintf("%s in %s", line, took.Round(time.Second)), render.Good
 }
 

@@ -38,7 +38,8 @@ func (m *Mesh) Expect(ns *fleet.Namespace, t *fleet.Template) mesh.Expectation {
 			NextStep: "Enable injection for this gateway again.",
 		}
 	case cmp.Or(t.Labels[dataplaneLabel], ns.Labels[dataplaneLabel]) == "ambient":
-		e.Explicit, e.Because = m.noZtunnel == "", "it is labelled for ambient mode"
+		e.Explicit = m.noZtunnel == ""
+		e.Because = "it is labelled for ambient mode"
 		if !e.Explicit {
 			e.Because += ", but " + m.noZtunnel
 		}
@@ -95,7 +96,8 @@ func (m *Mesh) injected(ns *fleet.Namespace, t *fleet.Template) mesh.Expectation
 // askedFor returns the revision or tag that the labels name, whether or not it exists.
 func askedFor(ns *fleet.Namespace, t *fleet.Template) (revision, because string) {
 	if value, set := ns.Labels[namespaceLabel]; set {
-		if because = fmt.Sprintf("the namespace has %s=%s", namespaceLabel, value); value == "enabled" {
+		because = fmt.Sprintf("the namespace has %s=%s", namespaceLabel, value)
+		if value == "enabled" {
 			return defaultRevision, because
 		}
 		return "", because
@@ -147,7 +149,8 @@ func (m *Mesh) fromRevision(name string, ns *fleet.Namespace, t *fleet.Template,
 	}
 	e := mesh.Expectation{Inject: true, Revision: name, Because: because}
 	if own := t.Container(fleet.ProxyName(fleet.Istio)); own != nil && own.Image != "auto" && own.Image != "" {
-		e.Version, e.VersionFrom = mesh.ImageVersion(own.Image), "the template's istio-proxy container"
+		e.Version = mesh.ImageVersion(own.Image)
+		e.VersionFrom = "the template's istio-proxy container"
 	} else {
 		e.Version, e.VersionFrom = m.imageFor(r, ns, t)
 	}

@@ -50,11 +50,14 @@ func (m *Mesh) manual(ns *fleet.Namespace, t *fleet.Template) mesh.Expectation {
 }
 
 func intent(ns *fleet.Namespace, t *fleet.Template) mesh.Expectation {
-	own, inherited := t.Annotations[injectAnnotation], ns.Annotations[injectAnnotation]
-	where, value := "template", own
+	own := t.Annotations[injectAnnotation]
+	inherited := ns.Annotations[injectAnnotation]
+	where := "template"
+	value := own
 	// The injector refuses an unknown value on the namespace even where the template overrides it.
 	if own == "" || own != "disabled" && !known(inherited) {
-		where, value = "namespace", inherited
+		where = "namespace"
+		value = inherited
 	}
 	if value == "" {
 		return mesh.Expectation{Because: "neither the template nor the namespace has the annotation " + injectAnnotation}

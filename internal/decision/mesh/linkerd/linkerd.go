@@ -79,7 +79,8 @@ func injector(cp *fleet.ControlPlane) *fleet.Webhook {
 func Discover(cp *fleet.ControlPlane, namespaces map[string]*fleet.Namespace) *Mesh {
 	m := &Mesh{namespace: Namespace(cp), webhook: injector(cp)}
 	if m.namespace == "" {
-		m.broken, m.notReady = "Linkerd is not installed", "Linkerd is not installed"
+		m.broken = "Linkerd is not installed"
+		m.notReady = "Linkerd is not installed"
 		return m
 	}
 	m.broken = m.readValues(cp.ConfigMap(m.namespace, ConfigName))
@@ -108,10 +109,12 @@ func (m *Mesh) readCertificates(cp *fleet.ControlPlane) {
 	if roots := cp.ConfigMap(m.namespace, RootsName); roots != nil {
 		*c = mesh.CertificatesIn(roots, "ca-bundle.crt")
 	} else {
-		c.Source, c.Bundle = "ConfigMap "+m.namespace+"/"+RootsName, trust.Missing("the ConfigMap")
+		c.Source = "ConfigMap " + m.namespace + "/" + RootsName
+		c.Bundle = trust.Missing("the ConfigMap")
 	}
 	issuer := m.values.Identity.Issuer
-	if c.LeafLifetime, _ = time.ParseDuration(issuer.Lifetime); c.LeafLifetime <= 0 {
+	c.LeafLifetime, _ = time.ParseDuration(issuer.Lifetime)
+	if c.LeafLifetime <= 0 {
 		c.LeafLifetime = 24 * time.Hour
 	}
 	text := cp.IssuerPEM
@@ -121,7 +124,8 @@ func (m *Mesh) readCertificates(cp *fleet.ControlPlane) {
 	}
 	if text != "" {
 		var err error
-		if c.Issuer, err = trust.ParseIssuer(text); err != nil {
+		c.Issuer, err = trust.ParseIssuer(text)
+		if err != nil {
 			m.warnings = append(m.warnings, "Linkerd's issuer certificate is ignored, as it cannot be read: "+err.Error())
 		}
 	}

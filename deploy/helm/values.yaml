@@ -3,7 +3,7 @@
 # How passes are started: cronjob, deployment, knative, knative-service or keda.
 mode: cronjob
 
-# No image is published; docs/deployment.md shows how to build one.
+# No image is published; docs/guides/deployment.md shows how to build one.
 image:
   repository: remesh
   # Empty means the chart's appVersion.

@@ -1,5 +1,5 @@
 # Knative's own namespaces only. Whoever can reach its cluster-local gateway still reaches remesh through it:
-# docs/security.md shows how to close that with OIDC.
+# docs/reference/security.md shows how to close that with OIDC.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:

@@ -11,9 +11,9 @@ import (
 )
 
 // tableIn returns the first cell of each row under a heading of the manual, and the rest of the row.
-func tableIn(t *testing.T, page, heading string) (names, rows []string) {
+func tableIn(t *testing.T, heading string) (names, rows []string) {
 	t.Helper()
-	text, err := os.ReadFile("../../../docs/" + page)
+	text, err := os.ReadFile("../../../docs/reference/causes.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -27,7 +27,7 @@ func tableIn(t *testing.T, page, heading string) (names, rows []string) {
 
 func TestTheManualHasEveryCauseUnderItsResult(t *testing.T) {
 	for result, causes := range contract.Causes {
-		names, rows := tableIn(t, "causes.md", string(result))
+		names, rows := tableIn(t, string(result))
 		if !slices.EqualFunc(names, causes, func(name string, cause contract.Cause) bool { return name == string(cause) }) {
 			t.Fatalf("%s: the manual has %v, and the code %v", result, names, causes)
 		}
@@ -40,7 +40,7 @@ func TestTheManualHasEveryCauseUnderItsResult(t *testing.T) {
 }
 
 func TestTheManualHasEveryReason(t *testing.T) {
-	names, _ := tableIn(t, "decisions.md", "Reasons")
+	names, _ := tableIn(t, "Reasons")
 	if !slices.EqualFunc(names, contract.Reasons, func(name string, reason contract.Reason) bool { return name == string(reason) }) {
 		t.Errorf("the manual has %v, and the code %v", names, contract.Reasons)
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	manual      = "../../../docs/settings.md"
+	manual      = "../../../docs/reference/settings.md"
 	tableHeader = "| Variable | Flag | Default | Meaning |\n|---|---|---|---|\n"
 )
 
@@ -38,6 +38,6 @@ func TestTheManualListsEverySettingAsItIsDefined(t *testing.T) {
 			t.Fatal(err)
 		}
 	} else if string(page) != want {
-		t.Error("docs/settings.md differs from the definitions; run: UPDATE=1 go test ./internal/decision/settings")
+		t.Error("docs/reference/settings.md differs from the definitions; run: UPDATE=1 go test ./internal/decision/settings")
 	}
 }

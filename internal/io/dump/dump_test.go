@@ -193,7 +193,7 @@ func TestWhatIsMissingIsNamed(t *testing.T) {
 }
 
 func TestTheManualGivesTheSameCommand(t *testing.T) {
-	contains(t, string(must(os.ReadFile("../../../docs/offline.md"))), dump.Command+"\n")
+	contains(t, string(must(os.ReadFile("../../../docs/guides/offline.md"))), dump.Command+"\n")
 }
 
 func TestTheStateIsReadFromTheDump(t *testing.T) {

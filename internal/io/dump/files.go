@@ -18,7 +18,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// The limits that docs/offline.md states. An object in etcd is at most 1.5 MiB.
+// The limits that docs/guides/offline.md states. An object in etcd is at most 1.5 MiB.
 const (
 	maxFile   = 4 << 30
 	maxObject = 8 << 20

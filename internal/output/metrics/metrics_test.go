@@ -66,7 +66,7 @@ func TestEveryPassIsCountedAndOnlyFullOnesSpeakForTheFleet(t *testing.T) {
 
 func TestTheAlertsAndTheManualNameOnlyMetricsThatExist(t *testing.T) {
 	page := scrape()
-	for _, file := range []string{"../../../deploy/monitoring/alerts.yaml", "../../../docs/observability.md"} {
+	for _, file := range []string{"../../../deploy/monitoring/alerts.yaml", "../../../docs/reference/observability.md"} {
 		text, err := os.ReadFile(file)
 		names := regexp.MustCompile(`remesh_[a-z_]+`).FindAllString(string(text), -1)
 		if err != nil || len(names) == 0 {

@@ -51,7 +51,7 @@ func TestEachKustomizationInstallsAndRestartsAWorkload(t *testing.T) {
 		output(t, kubectl(t, s.Bed, "apply", "--validate=strict", "-k", overlay(t, all)))
 	})
 	t.Run("the manual's overlay", func(t *testing.T) {
-		example := regexp.MustCompile("(?s)```yaml\n(# deploy/mine.*?)```").FindStringSubmatch(readFile(t, "docs/deployment.md"))[1]
+		example := regexp.MustCompile("(?s)```yaml\n(# deploy/mine.*?)```").FindStringSubmatch(readFile(t, "docs/guides/deployment.md"))[1]
 		output(t, kubectl(t, s.Bed, "apply", "--validate=strict", "-k", overlay(t, example)))
 		pod := templateOf(t, s.For(t), kustomize(t, overlay(t, example)).all("CronJob")[0]).Spec
 		got := rig.Start(t, environment(t, s.For(t), pod), "", pod.Containers[0].Args...).Wait()

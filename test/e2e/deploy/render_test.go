@@ -116,7 +116,7 @@ func kustomize(t *testing.T, dir string) manifest {
 	return parse(t, output(t, exec.CommandContext(t.Context(), programs.Kubectl, "kustomize", dir)))
 }
 
-// overlay writes a kustomization beside a copy of deploy/, as docs/deployment.md has users do.
+// overlay writes a kustomization beside a copy of deploy/, as docs/guides/deployment.md has users do.
 func overlay(t *testing.T, kustomization string) string {
 	t.Helper()
 	copied := t.TempDir()

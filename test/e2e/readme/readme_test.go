@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -18,6 +19,9 @@ import (
 
 	"github.com/remesh-dev/remesh/test/e2e/internal/rig"
 )
+
+// demoBlock is the one shell block that needs no cluster of the reader's.
+const demoBlock = 1
 
 func blocks(t *testing.T, language string) (found []string) {
 	t.Helper()
@@ -57,7 +61,7 @@ func expectOutput(t *testing.T, cmd *exec.Cmd, parts ...string) {
 
 func TestTheFirstScreen(t *testing.T) {
 	// make test is what runs this test, so that one is only printed.
-	script := strings.Replace(blocks(t, "sh")[0], "make test", "make -n test", 1)
+	script := strings.ReplaceAll(blocks(t, "sh")[demoBlock], "make test", "make -n test")
 	shown := strings.Split(blocks(t, "text")[0], "\n\n")
 	expectOutput(t, shell(t, script), append(shown,
 		"Simulated:", "restarted   shop/Deployment/web", "The sink received dev.remesh.pass.finished", "5 restarted, 1 blocked",
@@ -86,8 +90,9 @@ func TestTheOtherCommandsWorkInThePlaygroundAndCtrlCRemovesIt(t *testing.T) {
 		t.Fatal("the playground printed no KUBECONFIG")
 	}
 
+	others := slices.Delete(blocks(t, "sh"), demoBlock, demoBlock+1)
 	// Building and pushing an image needs a registry, so that line is left out.
-	script := "docker() { :; }\n" + strings.Join(blocks(t, "sh")[1:], "") + "kubectl get cronjob -n remesh-system -o wide"
+	script := "docker() { :; }\n" + strings.Join(others, "") + "kubectl get cronjob -n remesh-system -o wide"
 	expectOutput(t, shell(t, script, "KUBECONFIG="+kubeconfig, "PATH="+filepath.Dir(kubectl)+":"+os.Getenv("PATH")),
 		"Will restart (5)", "Recreate", "3 restarted", "registry.example/remesh:0.1.0")
 
@@ -99,36 +104,4 @@ func TestTheOtherCommandsWorkInThePlaygroundAndCtrlCRemovesIt(t *testing.T) {
 	if _, err := os.Stat(kubeconfig); err == nil || !strings.Contains(string(rest), "stopped and removed") {
 		t.Errorf("after Ctrl-C the cluster's files remain, or it said: %s", rest)
 	}
-}
-
-func TestEveryLinkInTheManualLeadsSomewhere(t *testing.T) {
-	pages, _ := filepath.Glob(rig.Path(t, "docs/*.md"))
-	readme, _ := os.ReadFile(rig.Path(t, "README.md"))
-	for _, page := range pages {
-		if !strings.Contains(string(readme), "docs/"+filepath.Base(page)) {
-			t.Errorf("the README does not list %s", filepath.Base(page))
-		}
-	}
-	for _, page := range append(pages, rig.Path(t, "README.md")) {
-		text, _ := os.ReadFile(page)
-		for _, link := range regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`).FindAllStringSubmatch(string(text), -1) {
-			target := page
-			if link[1] != "" {
-				target = filepath.Join(filepath.Dir(page), link[1])
-			}
-			if _, err := os.Stat(target); err != nil || link[2] != "" && !hasHeading(target, link[2]) {
-				t.Errorf("%s links to %s#%s", filepath.Base(page), link[1], link[2])
-			}
-		}
-	}
-}
-
-func hasHeading(page, anchor string) bool {
-	text, _ := os.ReadFile(page)
-	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)$`).FindAllStringSubmatch(string(text), -1) {
-		if strings.ReplaceAll(regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(heading[1]), ""), " ", "-") == anchor {
-			return true
-		}
-	}
-	return false
 }

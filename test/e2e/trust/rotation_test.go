@@ -18,7 +18,7 @@ import (
 	"github.com/remesh-dev/remesh/test/testbed/pki"
 )
 
-// runbook runs the stages of docs/rotation.md: remesh as the shipped account, kubectl as an administrator.
+// runbook runs the stages of docs/guides/rotation.md: remesh as the shipped account, kubectl as an administrator.
 type runbook struct {
 	*mesh
 	stages []string
@@ -27,7 +27,7 @@ type runbook struct {
 
 func newRunbook(m *mesh) *runbook {
 	m.T.Helper()
-	text, err := os.ReadFile(rig.Path(m.T, "docs/rotation.md"))
+	text, err := os.ReadFile(rig.Path(m.T, "docs/guides/rotation.md"))
 	m.Must(err)
 	book := &runbook{mesh: m, dir: m.T.TempDir()}
 	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(text), -1) {

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/remesh-dev/remesh/internal/testbed/pki"
+	"github.com/remesh-dev/remesh/test/testbed/pki"
 )
 
 var listening = regexp.MustCompile(`"address":"(127\.0\.0\.1:\d+)"`)

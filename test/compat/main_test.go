@@ -67,7 +67,7 @@ func command(t *testing.T, program string, env []string, args ...string) *exec.C
 		"REMESH_TERMINATION_LOG=" + filepath.Join(workDir, "absent"),
 		"GORACE=atexit_sleep_ms=0",
 	}
-	cmd.Env = append(base, env...)
+	cmd.Env = slices.Concat(base, env)
 	return cmd
 }
 

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/remesh-dev/remesh/internal/fleet"
-	"github.com/remesh-dev/remesh/internal/ledger"
-	"github.com/remesh-dev/remesh/internal/trust"
+	"github.com/remesh-dev/remesh/internal/decision/fleet"
+	"github.com/remesh-dev/remesh/internal/decision/ledger"
+	"github.com/remesh-dev/remesh/internal/decision/trust"
 )
 
 // stored is what the release's binary left in a cluster. testdata/stored/README.md says how each came about.

@@ -12,10 +12,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/remesh-dev/remesh/e2e/internal/rig"
-	"github.com/remesh-dev/remesh/internal/testbed"
-	"github.com/remesh-dev/remesh/internal/testbed/linkerd"
-	"github.com/remesh-dev/remesh/internal/trust"
+	"github.com/remesh-dev/remesh/internal/decision/trust"
+	"github.com/remesh-dev/remesh/test/e2e/internal/rig"
+	"github.com/remesh-dev/remesh/test/testbed"
+	"github.com/remesh-dev/remesh/test/testbed/linkerd"
 )
 
 // leftByRelease is what the first release's binary stored during an upgrade that it did not finish.

@@ -1,7 +1,6 @@
 package testbed
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,7 +16,6 @@ import (
 	"k8s.io/client-go/restmapper"
 
 	"github.com/remesh-dev/remesh/test/testbed/admission"
-	"github.com/remesh-dev/remesh/test/testbed/binaries"
 	"github.com/remesh-dev/remesh/test/testbed/controlplane"
 	"github.com/remesh-dev/remesh/test/testbed/kube"
 	"github.com/remesh-dev/remesh/test/testbed/kubelet"
@@ -29,6 +27,8 @@ type Options struct {
 	Nodes int
 	// APIServerFlags are added to, and override, the usual ones.
 	APIServerFlags []string
+	// Env is added to the environment of the control plane's programs.
+	Env []string
 }
 
 // AuditEntry is one request, as the API server logged it.
@@ -44,7 +44,9 @@ type Cluster struct {
 	// Kubelet is the simulated kubelet.
 	Kubelet *kubelet.Kubelet
 
-	plane   *controlplane.ControlPlane
+	servers servers
+	access  controlplane.Access
+	audit   *controlplane.AuditLog
 	network *kubelet.Network
 	mapper  *restmapper.DeferredDiscoveryRESTMapper
 	addons  *addons
@@ -54,72 +56,58 @@ type Cluster struct {
 
 // Start runs a cluster with no mesh. ctx bounds only the start; Stop ends the cluster.
 func Start(ctx context.Context, options Options) (*Cluster, error) {
-	programs, err := binaries.Find()
+	own, err := startServers(ctx, options)
 	if err != nil {
 		return nil, err
 	}
-	network, err := kubelet.Reserve()
+	c, err := attach(ctx, own)
+	if err != nil {
+		own.stop()
+	}
+	return c, err
+}
+
+// attach adds the simulated parts to the real ones.
+func attach(ctx context.Context, to servers) (*Cluster, error) {
+	address := to.address()
+	client, err := address.Access.SystemClient()
 	if err != nil {
 		return nil, err
 	}
-	plane, err := controlplane.Start(ctx, controlplane.Options{Programs: programs, Host: network.Host.String(), APIServerFlags: options.APIServerFlags})
+	network, err := kubelet.Listen(address.Kubelet)
 	if err != nil {
-		return nil, errors.Join(err, network.Listener.Close())
+		return nil, err
 	}
 	c := &Cluster{
-		Client: plane.Client, Dynamic: dynamic.NewForConfigOrDie(plane.SystemConfig()), Kubectl: programs.Kubectl,
-		plane: plane, network: network, addons: newAddons(network),
-		mapper: restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(plane.Client.Discovery())),
+		Client: client, Dynamic: dynamic.NewForConfigOrDie(address.Access.SystemConfig()), Kubectl: address.Kubectl,
+		servers: to, access: address.Access, audit: address.Access.AuditLog(), network: network, addons: newAddons(network),
+		mapper: restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(client.Discovery())),
 	}
 	c.Kubelet = kubelet.New(c.Client, network, c.addons)
 	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	c.cancel = cancel
 	c.running.Go(func() { c.Kubelet.Run(life) })
-	if err := c.addNodes(ctx, cmp.Or(options.Nodes, 3)); err != nil {
-		c.Stop()
-		return nil, err
-	}
 	return c, nil
 }
 
-func (c *Cluster) addNodes(ctx context.Context, count int) error {
-	for i := range count {
-		if err := c.Kubelet.AddNode(ctx, fmt.Sprintf("node-%d", i+1), kubelet.Version); err != nil {
-			return err
-		}
-	}
-	return c.plane.Checkpoint(ctx)
+// detach ends the simulated parts.
+func (c *Cluster) detach() {
+	c.cancel()
+	c.running.Wait()
+	c.addons.close()
+	_ = c.network.Listener.Close()
 }
 
 // Stop ends the cluster and removes its files. It may be called twice.
 func (c *Cluster) Stop() {
-	c.cancel()
-	c.running.Wait()
-	c.addons.close()
-	c.plane.Stop()
-	_ = c.network.Listener.Close()
+	c.detach()
+	c.servers.stop()
 }
 
 // Reset returns the cluster to how it started.
 func (c *Cluster) Reset(ctx context.Context) error {
 	c.addons.close()
-	bindings, err := c.Client.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return err
-	}
-	if err := c.plane.Rewind(ctx); err != nil {
-		return err
-	}
-	if err := admission.Sync(ctx, c.Client); err != nil {
-		return err
-	}
-	if len(bindings.Items) > 0 {
-		if err := admission.SyncPolicies(ctx, c.Client); err != nil {
-			return err
-		}
-	}
-	// Again, for what a controller made while it had not yet heard that its owner was gone.
-	if err := c.plane.Rewind(ctx); err != nil {
+	if err := c.servers.empty(ctx); err != nil {
 		return err
 	}
 	c.mapper.Reset()
@@ -134,10 +122,10 @@ func (c *Cluster) SyncAdmission(ctx context.Context) error {
 }
 
 // Kubeconfig is the path of an administrator's kubeconfig.
-func (c *Cluster) Kubeconfig() string { return c.plane.Kubeconfig() }
+func (c *Cluster) Kubeconfig() string { return c.access.Kubeconfig() }
 
 // Config is that administrator's client configuration.
-func (c *Cluster) Config() *rest.Config { return c.plane.Config() }
+func (c *Cluster) Config() *rest.Config { return c.access.Config() }
 
 // KubeconfigFor writes a kubeconfig for a service account, which it creates if need be, and returns
 // its path.
@@ -149,18 +137,18 @@ func (c *Cluster) KubeconfigFor(ctx context.Context, namespace, account string) 
 	if err != nil {
 		return "", fmt.Errorf("request a token: %w", err)
 	}
-	path := filepath.Join(c.plane.Dir, namespace+"_"+account+".kubeconfig")
-	return path, c.plane.WriteKubeconfig(path, token.Status.Token)
+	path := filepath.Join(c.access.Dir, namespace+"_"+account+".kubeconfig")
+	return path, c.access.WriteKubeconfig(path, token.Status.Token)
 }
 
 // RestartAPIServer kills the API server, which breaks every watch, and starts it on the same port.
-func (c *Cluster) RestartAPIServer(ctx context.Context) error { return c.plane.RestartAPIServer(ctx) }
+func (c *Cluster) RestartAPIServer(ctx context.Context) error { return c.servers.restartAPIServer(ctx) }
 
 // Audit returns the requests since the last reset whose user agent starts with "remesh".
-func (c *Cluster) Audit(ctx context.Context) ([]AuditEntry, error) { return c.plane.Audit(ctx) }
+func (c *Cluster) Audit(ctx context.Context) ([]AuditEntry, error) { return c.audit.Entries(ctx) }
 
 // ResetAudit makes Audit forget the requests so far.
-func (c *Cluster) ResetAudit() { c.plane.ResetAudit() }
+func (c *Cluster) ResetAudit() { c.audit.Reset() }
 
 // Settle waits until every workload in the namespaces (by default all) is rolled out, and every
 // pod is ready or finished, with none terminating.

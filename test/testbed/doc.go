@@ -32,5 +32,8 @@
 //	bed.Settle("shop")
 //	mesh.Upgrade(linkerd.NewVersion)
 //
+// Clusters are emptied and lent again by a [Pool]. Under cmd/share, as in make test, all packages borrow
+// from one pool; otherwise each has its own. Under go test -short, a test that asks for a cluster is skipped.
+//
 // Other programs call [Start], whose [Cluster] offers the same with contexts and errors.
 package testbed

@@ -51,10 +51,28 @@ func (e AuditEntry) String() string {
 	return fmt.Sprintf("%s %s: %d", e.Verb, e.URI, e.Code)
 }
 
-// Audit returns the requests since ResetAudit whose user agent starts with "remesh", oldest first.
-func (c *ControlPlane) Audit(ctx context.Context) ([]AuditEntry, error) {
+const auditFile = "audit.log"
+
+// AuditLog reads what the API server has logged.
+type AuditLog struct {
+	access Access
+	mu     sync.Mutex
+	offset int64
+	// since excludes a request that began before the reset and was logged after it.
+	since time.Time
+}
+
+// AuditLog returns a reader of the requests from now on.
+func (a Access) AuditLog() *AuditLog {
+	log := &AuditLog{access: a}
+	log.Reset()
+	return log
+}
+
+// Entries returns the requests since Reset whose user agent starts with "remesh", oldest first.
+func (l *AuditLog) Entries(ctx context.Context) ([]AuditEntry, error) {
 	// Once this request is in the log, so are those answered before it.
-	config := c.Config()
+	config := l.access.Config()
 	config.UserAgent = "marker-" + rand.Text()
 	client, err := kubernetes.NewForConfig(config)
 	if err != nil {
@@ -65,34 +83,27 @@ func (c *ControlPlane) Audit(ctx context.Context) ([]AuditEntry, error) {
 	}
 	var entries []AuditEntry
 	err = kube.Until(ctx, "the audit log", func(context.Context) (err error) {
-		entries, err = c.audit.read(config.UserAgent)
+		entries, err = l.read(config.UserAgent)
 		return err
 	})
 	return entries, err
 }
 
-// ResetAudit makes Audit forget the requests so far.
-func (c *ControlPlane) ResetAudit() {
-	c.audit.mu.Lock()
-	defer c.audit.mu.Unlock()
-	c.audit.since = time.Now()
-	if info, err := os.Stat(c.audit.path); err == nil {
-		c.audit.offset = info.Size()
+// Reset makes Entries forget the requests so far.
+func (l *AuditLog) Reset() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.since = time.Now()
+	info, err := os.Stat(l.access.path(auditFile))
+	if err == nil {
+		l.offset = info.Size()
 	}
 }
 
-type auditLog struct {
-	path   string
-	mu     sync.Mutex
-	offset int64
-	// since excludes a request that began before the reset and was logged after it.
-	since time.Time
-}
-
-func (l *auditLog) read(marker string) ([]AuditEntry, error) {
+func (l *AuditLog) read(marker string) ([]AuditEntry, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	file, err := os.Open(l.path)
+	file, err := os.Open(l.access.path(auditFile))
 	if err != nil {
 		return nil, err
 	}

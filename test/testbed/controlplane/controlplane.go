@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"path/filepath"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,19 +29,18 @@ type Options struct {
 	Host string
 	// APIServerFlags are added to, and override, the usual ones.
 	APIServerFlags []string
+	// Env is added to the environment of every program.
+	Env []string
 }
 
 // ControlPlane is a running control plane.
 type ControlPlane struct {
-	// Dir holds its data, credentials and logs until Stop.
-	Dir string
+	Access
 	// Client acts as an administrator whose requests are not audited.
 	Client *kubernetes.Clientset
 
 	options                    Options
 	apiPort, etcdURL, peersURL string
-	credentials                credentials
-	audit                      auditLog
 	store                      store
 
 	etcd, apiServer, controllerManager, scheduler *process
@@ -54,7 +52,7 @@ func Start(ctx context.Context, options Options) (*ControlPlane, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &ControlPlane{Dir: dir, options: options}
+	c := &ControlPlane{Access: Access{Dir: dir}, options: options}
 	for _, step := range []func(context.Context) error{c.prepare, c.startEtcd, c.store.forgetFirstRevision, c.startAPIServer, c.startControllers} {
 		if err := step(ctx); err != nil {
 			c.Stop()
@@ -93,21 +91,18 @@ func (c *ControlPlane) prepare(context.Context) error {
 	c.etcdURL = "http://" + net.JoinHostPort(c.options.Host, ports[1])
 	c.peersURL = "http://" + net.JoinHostPort(c.options.Host, ports[2])
 	c.store.url = c.etcdURL
-	c.audit.path = c.path("audit.log")
 	if err := c.writeCredentials(); err != nil {
 		return err
 	}
 	if err := os.WriteFile(c.path("audit-policy.yaml"), []byte(auditPolicy), 0o600); err != nil {
 		return err
 	}
-	config := c.SystemConfig()
-	config.ContentType = "application/vnd.kubernetes.protobuf"
-	c.Client, err = kubernetes.NewForConfig(config)
+	c.Client, err = c.SystemClient()
 	return err
 }
 
 func (c *ControlPlane) startEtcd(ctx context.Context) (err error) {
-	c.etcd, err = startProcess(c.Dir, c.options.Programs.Etcd, []string{
+	c.etcd, err = c.startProcess(c.options.Programs.Etcd, []string{
 		"--data-dir=" + c.path("etcd"), "--unsafe-no-fsync", "--quota-backend-bytes=8000000000",
 		"--listen-client-urls=" + c.etcdURL, "--advertise-client-urls=" + c.etcdURL,
 		"--listen-peer-urls=" + c.peersURL, "--initial-advertise-peer-urls=" + c.peersURL,
@@ -125,7 +120,7 @@ func (c *ControlPlane) startEtcd(ctx context.Context) (err error) {
 }
 
 func (c *ControlPlane) startAPIServer(ctx context.Context) (err error) {
-	c.apiServer, err = startProcess(c.Dir, c.options.Programs.APIServer, append([]string{
+	c.apiServer, err = c.startProcess(c.options.Programs.APIServer, append([]string{
 		"--etcd-servers=" + c.etcdURL,
 		"--bind-address=" + c.options.Host, "--advertise-address=" + c.options.Host, "--secure-port=" + c.apiPort,
 		"--tls-cert-file=" + c.path("serving.crt"), "--tls-private-key-file=" + c.path("serving.key"),
@@ -133,7 +128,7 @@ func (c *ControlPlane) startAPIServer(ctx context.Context) (err error) {
 		"--authorization-mode=RBAC", "--token-auth-file=" + c.path("tokens.csv"),
 		"--service-account-issuer=https://kubernetes.default.svc.cluster.local",
 		"--service-account-key-file=" + c.path("accounts.key"), "--service-account-signing-key-file=" + c.path("accounts.key"),
-		"--audit-policy-file=" + c.path("audit-policy.yaml"), "--audit-log-path=" + c.audit.path, "--audit-log-maxsize=100000",
+		"--audit-policy-file=" + c.path("audit-policy.yaml"), "--audit-log-path=" + c.path(auditFile), "--audit-log-maxsize=100000",
 		"--allow-privileged", "--kubelet-preferred-address-types=InternalIP",
 		// No node controller runs to lift the taint that this plugin puts on new nodes.
 		"--disable-admission-plugins=TaintNodesByCondition",
@@ -152,10 +147,10 @@ func (c *ControlPlane) startControllers(ctx context.Context) (err error) {
 		"--kubeconfig=" + c.path("system.kubeconfig"), "--secure-port=0", "--leader-elect=false",
 		"--kube-api-qps=2000", "--kube-api-burst=4000",
 	}
-	if c.scheduler, err = startProcess(c.Dir, c.options.Programs.Scheduler, common); err != nil {
+	if c.scheduler, err = c.startProcess(c.options.Programs.Scheduler, common); err != nil {
 		return err
 	}
-	c.controllerManager, err = startProcess(c.Dir, c.options.Programs.ControllerManager, append(common,
+	c.controllerManager, err = c.startProcess(c.options.Programs.ControllerManager, append(common,
 		"--controllers="+strings.Join(controllers, ","), "--flex-volume-plugin-dir="+c.path("volume-plugins")))
 	if err != nil {
 		return err
@@ -169,8 +164,6 @@ func (c *ControlPlane) startControllers(ctx context.Context) (err error) {
 		return nil
 	})
 }
-
-func (c *ControlPlane) path(name string) string { return filepath.Join(c.Dir, name) }
 
 func freePorts(host string, n int) ([]string, error) {
 	var ports []string

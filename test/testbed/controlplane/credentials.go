@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"path/filepath"
 	"time"
 
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -15,62 +17,74 @@ import (
 	"github.com/remesh-dev/remesh/test/testbed/pki"
 )
 
-// credentials are those of two administrators. "admin" is handed out and audited; "testbed" is the
-// controllers and the simulation, whose requests would swamp the audit log.
-type credentials struct {
-	ca                      string
-	adminToken, systemToken string
+// Access is all that a process needs to use a control plane, which another process may run.
+type Access struct {
+	// Dir holds the data, credentials and logs until the control plane stops.
+	Dir     string
+	URL, CA string
+	// AdminToken is handed out and audited. SystemToken is for the controllers and the simulation, whose
+	// requests would swamp the audit log.
+	AdminToken, SystemToken string
 }
 
 func (c *ControlPlane) writeCredentials() error {
 	ca := pki.NewRoot(pki.Subject("kubernetes"))
 	serving := ca.NewLeaf(c.options.Host, pki.ExpiresIn(365*24*time.Hour))
-	c.credentials = credentials{ca: ca.PEM(), adminToken: rand.Text(), systemToken: rand.Text()}
-	tokens := fmt.Sprintf("%s,admin,admin,system:masters\n%s,testbed,testbed,system:masters\n",
-		c.credentials.adminToken, c.credentials.systemToken)
+	c.URL = "https://" + net.JoinHostPort(c.options.Host, c.apiPort)
+	c.CA = ca.PEM()
+	c.AdminToken = rand.Text()
+	c.SystemToken = rand.Text()
+	tokens := fmt.Sprintf("%s,admin,admin,system:masters\n%s,testbed,testbed,system:masters\n", c.AdminToken, c.SystemToken)
 	write := func(name, content string) error { return os.WriteFile(c.path(name), []byte(content), 0o600) }
 	return errors.Join(
 		write("serving.crt", serving.PEM()),
 		write("serving.key", serving.KeyPEM()),
 		write("accounts.key", pki.NewRoot().KeyPEM()),
 		write("tokens.csv", tokens),
-		c.WriteKubeconfig(c.Kubeconfig(), c.credentials.adminToken),
-		c.WriteKubeconfig(c.path("system.kubeconfig"), c.credentials.systemToken),
+		c.WriteKubeconfig(c.Kubeconfig(), c.AdminToken),
+		c.WriteKubeconfig(c.path("system.kubeconfig"), c.SystemToken),
 	)
 }
 
 // Kubeconfig is the path of the audited administrator's kubeconfig.
-func (c *ControlPlane) Kubeconfig() string { return c.path("admin.kubeconfig") }
+func (a Access) Kubeconfig() string { return a.path("admin.kubeconfig") }
 
 // Config is the audited administrator's client configuration.
-func (c *ControlPlane) Config() *rest.Config { return c.config(c.credentials.adminToken) }
+func (a Access) Config() *rest.Config { return a.config(a.AdminToken) }
 
 // SystemConfig is the configuration of an administrator whose requests are not audited.
-func (c *ControlPlane) SystemConfig() *rest.Config {
-	config := c.config(c.credentials.systemToken)
+func (a Access) SystemConfig() *rest.Config {
+	config := a.config(a.SystemToken)
 	config.UserAgent = "testbed"
 	config.WarningHandler = rest.NoWarnings{}
 	return config
 }
 
 // WriteKubeconfig writes a kubeconfig that authenticates with a bearer token.
-func (c *ControlPlane) WriteKubeconfig(path, token string) error {
+func (a Access) WriteKubeconfig(path, token string) error {
 	const name = "testbed"
 	return clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: c.url(), CertificateAuthorityData: []byte(c.credentials.ca)}},
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: a.URL, CertificateAuthorityData: []byte(a.CA)}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
 		CurrentContext: name,
 	}, path)
 }
 
-func (c *ControlPlane) config(token string) *rest.Config {
+func (a Access) config(token string) *rest.Config {
 	return &rest.Config{
-		Host:            c.url(),
+		Host:            a.URL,
 		BearerToken:     token,
-		TLSClientConfig: rest.TLSClientConfig{CAData: []byte(c.credentials.ca)},
+		TLSClientConfig: rest.TLSClientConfig{CAData: []byte(a.CA)},
 		QPS:             -1,
 	}
 }
 
-func (c *ControlPlane) url() string { return "https://" + net.JoinHostPort(c.options.Host, c.apiPort) }
+// SystemClient acts as an administrator whose requests are not audited.
+func (a Access) SystemClient() (*kubernetes.Clientset, error) {
+	config := a.SystemConfig()
+	config.ContentType = "application/vnd.kubernetes.protobuf"
+	return kubernetes.NewForConfig(config)
+}
+
+func (a Access) path(name string) string { return filepath.Join(a.Dir, name) }

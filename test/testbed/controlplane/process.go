@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 
 	"github.com/remesh-dev/remesh/test/testbed/kube"
 )
@@ -18,9 +19,9 @@ type process struct {
 	exited    chan struct{}
 }
 
-func startProcess(dir, program string, args []string) (*process, error) {
+func (c *ControlPlane) startProcess(program string, args []string) (*process, error) {
 	p := &process{name: filepath.Base(program), cmd: exec.Command(program, args...), exited: make(chan struct{})}
-	p.log = filepath.Join(dir, p.name+".log")
+	p.log = c.path(p.name + ".log")
 	log, err := os.Create(p.log)
 	if err != nil {
 		return nil, err
@@ -30,7 +31,7 @@ func startProcess(dir, program string, args []string) (*process, error) {
 	p.cmd.SysProcAttr = processAttributes()
 	// Memory is cheaper than CPU for a control plane this small. The older etcd releases want to be
 	// told that a platform other than amd64 is intended.
-	p.cmd.Env = append(os.Environ(), "GOGC=200", "ETCD_UNSUPPORTED_ARCH="+runtime.GOARCH)
+	p.cmd.Env = slices.Concat(os.Environ(), []string{"GOGC=200", "ETCD_UNSUPPORTED_ARCH=" + runtime.GOARCH}, c.options.Env)
 	started := make(chan error)
 	go func() {
 		// The parent-death signal fires when the starting thread ends, so that thread is kept.

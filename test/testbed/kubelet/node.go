@@ -2,11 +2,12 @@ package kubelet
 
 import (
 	"context"
-	"net"
+	"net/netip"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/remesh-dev/remesh/test/testbed/kube"
 )
@@ -16,14 +17,18 @@ const Version = "v1.34.3"
 
 // AddNode registers a Ready node with room for thousands of pods.
 func (k *Kubelet) AddNode(ctx context.Context, name, version string) error {
+	return AddNode(ctx, k.client, k.network.endpoint, name, version)
+}
+
+// AddNode registers a node for a kubelet that need not run yet.
+func AddNode(ctx context.Context, client kubernetes.Interface, endpoint netip.AddrPort, name, version string) error {
 	room := corev1.ResourceList{
 		corev1.ResourceCPU:              resource.MustParse("4000"),
 		corev1.ResourceMemory:           resource.MustParse("16Ti"),
 		corev1.ResourceEphemeralStorage: resource.MustParse("16Ti"),
 		corev1.ResourcePods:             resource.MustParse("20000"),
 	}
-	port := int32(k.network.Listener.Addr().(*net.TCPAddr).Port)
-	return kube.Put(ctx, k.client.CoreV1().Nodes(), &corev1.Node{
+	return kube.Put(ctx, client.CoreV1().Nodes(), &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name, corev1.LabelOSStable: "linux"}},
 		Status: corev1.NodeStatus{
 			Capacity: room, Allocatable: room,
@@ -31,8 +36,8 @@ func (k *Kubelet) AddNode(ctx context.Context, name, version string) error {
 				Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady",
 				LastHeartbeatTime: metav1.Now(), LastTransitionTime: metav1.Now(),
 			}},
-			Addresses:       []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: k.network.Host.String()}},
-			DaemonEndpoints: corev1.NodeDaemonEndpoints{KubeletEndpoint: corev1.DaemonEndpoint{Port: port}},
+			Addresses:       []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: endpoint.Addr().String()}},
+			DaemonEndpoints: corev1.NodeDaemonEndpoints{KubeletEndpoint: corev1.DaemonEndpoint{Port: int32(endpoint.Port())}},
 			NodeInfo:        corev1.NodeSystemInfo{KubeletVersion: version, OperatingSystem: "linux"},
 		},
 	})

@@ -3,6 +3,7 @@ package function_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -18,14 +19,32 @@ import (
 
 // TestMain points the environment at a test bed, since an Example has no other way to get a cluster.
 func TestMain(m *testing.M) {
-	if err := withStaleShop(context.Background(), m); err != nil {
+	flag.Parse()
+	run := withStaleShop
+	if testing.Short() {
+		run = withoutCluster
+	}
+	if err := run(context.Background(), m); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 }
 
+// withoutCluster leaves out the Example, which cannot skip itself.
+func withoutCluster(_ context.Context, m *testing.M) error {
+	if err := flag.Set("test.skip", "^Example$"); err != nil {
+		return err
+	}
+	return runAgainst(m, os.DevNull)
+}
+
 func withStaleShop(ctx context.Context, m *testing.M) error {
-	cluster, err := testbed.Start(ctx, testbed.Options{Nodes: 1})
+	socket, closePool, err := testbed.FindPool()
+	if err != nil {
+		return err
+	}
+	defer closePool()
+	cluster, err := testbed.Borrow(ctx, socket)
 	if err != nil {
 		return err
 	}
@@ -34,16 +53,27 @@ func withStaleShop(ctx context.Context, m *testing.M) error {
 	if err != nil {
 		return err
 	}
-	for _, entry := range os.Environ() {
-		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "REMESH_") || strings.HasPrefix(name, "K_") {
-			_ = os.Unsetenv(name)
-		}
-	}
 	if err := errors.Join(
 		cluster.Create(ctx, testbed.Namespace("shop", testbed.LinkerdEnabled()), testbed.Deployment("shop", "web")),
 		cluster.Settle(ctx), mesh.Upgrade(ctx, linkerd.NewVersion),
-		os.Setenv("KUBECONFIG", cluster.Kubeconfig()), os.Setenv("REMESH_LOG_LEVEL", "error"),
 	); err != nil {
+		return err
+	}
+	if err := runAgainst(m, cluster.Kubeconfig()); err != nil {
+		return err
+	}
+	return cluster.GiveBack(ctx)
+}
+
+// runAgainst keeps the developer's own settings and cluster away from the tests.
+func runAgainst(m *testing.M, kubeconfig string) error {
+	for _, entry := range os.Environ() {
+		name, _, _ := strings.Cut(entry, "=")
+		if strings.HasPrefix(name, "REMESH_") || strings.HasPrefix(name, "K_") || name == "KUBERNETES_SERVICE_HOST" {
+			_ = os.Unsetenv(name)
+		}
+	}
+	if err := errors.Join(os.Setenv("KUBECONFIG", kubeconfig), os.Setenv("REMESH_LOG_LEVEL", "error")); err != nil {
 		return err
 	}
 	m.Run()
@@ -82,6 +112,7 @@ func TestHandleSaysWhyItRanNoPass(t *testing.T) {
 }
 
 func TestAFailedOutcomeIsAcknowledgedAndItsSummaryStartsNothing(t *testing.T) {
+	testbed.SkipIfShort(t)
 	f := function.New()
 	reply, err := f.Handle(t.Context(), timer(`{"mesh":"istio","dryRun":true}`))
 	if err != nil || reply.Extensions()["outcome"] != "failed" {

@@ -4,7 +4,13 @@
 RACE ?=
 TESTFLAGS ?=
 
-.PHONY: help build demo playground test lint testbed bench chaos dist
+# Every go command gets the flag, the linter's and those that tests run included, so that nothing is compiled twice.
+ifneq ($(RACE),)
+export GOFLAGS := $(shell go env GOFLAGS) -race
+export GORACE ?= atexit_sleep_ms=0
+endif
+
+.PHONY: help build demo playground test test-unit interop lint testbed bench chaos dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -24,9 +30,17 @@ demo: build bin/demo ## Upgrade and rotate a small shop on a local control plane
 playground: build bin/demo ## Leave that cluster up, with stale workloads, until Ctrl-C
 	@bin/demo -remesh bin/remesh -playground
 
+# Under -short, a test outside test/e2e skips itself if it needs a cluster.
+test-unit: ## Run the tests that need no cluster; installs nothing
+	go test -short $(TESTFLAGS) $$(go list -e ./... | grep -v /test/e2e/)
+
 # -count 1, since Go's test cache does not see the sources of the binary that the end-to-end tests build.
+# -vet off, since make lint vets. The longest packages come first, so that the short ones fill the end.
 test: testbed ## Run the unit tests and the end-to-end suite
-	go test $(if $(RACE),-race) -count 1 -p 2 -parallel 4 -timeout 30m $(TESTFLAGS) ./...
+	go run ./test/testbed/cmd/share go test -count 1 -vet off -p 4 -parallel 4 -timeout 30m $(TESTFLAGS) ./test/e2e/pass ./test/... ./...
+
+interop: testbed ## Check against the JavaScript CloudEvents SDK; needs Node and npm
+	sh .ci/interop
 
 # See go run ./bench -h for what BENCHFLAGS can choose.
 bench: testbed ## Measure remesh beside its baselines; takes an hour and 12 GiB
@@ -36,11 +50,10 @@ SEEDS ?= 20
 FIRST ?= 1
 
 chaos: testbed ## Mix faults with kill -9, for SEEDS seeds from FIRST on
-	go test $(if $(RACE),-race) -count 1 -parallel 2 -timeout $$(( $(SEEDS) * 3 + 5 ))m -v -run TestChaos ./test/e2e/faults -chaos.seeds $(SEEDS) -chaos.first $(FIRST)
+	go test -count 1 -parallel 2 -timeout $$(( $(SEEDS) * 3 + 5 ))m -v -run TestChaos ./test/e2e/faults -chaos.seeds $(SEEDS) -chaos.first $(FIRST)
 
-lint: ## Check formatting, vet, go.mod and golangci-lint (which must be on PATH)
+lint: ## Check formatting and go.mod, and run golangci-lint (which must be on PATH, and includes go vet)
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
-	go vet ./...
 	go mod tidy -diff
 	golangci-lint run ./...
 

@@ -43,7 +43,7 @@ func (f *Follower) DryRun(ctx context.Context, mesh fleet.Mesh) (*fleet.Pod, err
 func (c *Client) dryRun(ctx context.Context, r *fleet.Reducer, w *controller, mesh fleet.Mesh) (*fleet.Pod, error) {
 	var answer *corev1.Pod
 	err := retry(ctx, func(ctx context.Context) (err error) {
-		answer, err = send[corev1.Pod](ctx, c.request(http.MethodPost, pods.in(w.Namespace)).Param("dryRun", metav1.DryRunAll), trialPod(w, mesh))
+		answer, err = send[corev1.Pod](ctx, c.request(http.MethodPost, pods.in(w.Namespace)).Param("dryRun", metav1.DryRunAll), dryRunPod(w, mesh))
 		return err
 	})
 	if err != nil {
@@ -52,8 +52,8 @@ func (c *Client) dryRun(ctx context.Context, r *fleet.Reducer, w *controller, me
 	return r.Pod(answer), nil
 }
 
-// trialPod builds the pod from the template: a live pod would keep its proxy whatever the injector thinks.
-func trialPod(w *controller, mesh fleet.Mesh) *corev1.Pod {
+// dryRunPod builds the pod from the template: a live pod would keep its proxy whatever the injector thinks.
+func dryRunPod(w *controller, mesh fleet.Mesh) *corev1.Pod {
 	template := w.template.DeepCopy()
 	pod := &corev1.Pod{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"},

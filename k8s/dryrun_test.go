@@ -42,11 +42,11 @@ func TestADryRunForIstioAsksAsTheRecordedOnesDid(t *testing.T) {
 		delete(template.Labels, "pod-template-hash")
 		w := &controller{Workload: &fleet.Workload{Pods: []*fleet.Pod{fleet.NewReducer(false).Pod(&record.Pod)}}, template: template}
 
-		got := trialPod(w, fleet.Istio)
+		got := dryRunPod(w, fleet.Istio)
 		if got.Name != "" || got.GenerateName != want.GenerateName || !maps.Equal(got.Labels, want.Labels) || got.OwnerReferences[0].UID != want.OwnerReferences[0].UID {
 			t.Errorf("%s: metadata %+v, want %+v", name, got.ObjectMeta, want.ObjectMeta)
 		}
-		if got = trialPod(w, fleet.Linkerd); got.Name == "" || got.GenerateName != "" || len(got.OwnerReferences) > 0 {
+		if got = dryRunPod(w, fleet.Linkerd); got.Name == "" || got.GenerateName != "" || len(got.OwnerReferences) > 0 {
 			t.Errorf("%s: Linkerd's injector would write an Event for %+v", name, got.ObjectMeta)
 		}
 	}

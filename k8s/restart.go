@@ -19,6 +19,7 @@ import (
 	"github.com/remesh-dev/remesh/internal/base/words"
 	"github.com/remesh-dev/remesh/internal/decision/fleet"
 	"github.com/remesh-dev/remesh/internal/decision/ledger"
+	"github.com/remesh-dev/remesh/internal/decision/recipe"
 )
 
 // restartPatch is all that remesh ever changes in a workload.
@@ -37,8 +38,8 @@ type patchMeta struct {
 	Annotations     map[string]string `json:"annotations"`
 }
 
-// Restart records the attempt on the workload and, in the same patch, sets its restart stamp, unless the
-// method is eviction. It returns the workload's new generation. The patch applies only to the workload as
+// Restart records the attempt on the workload and, in the same patch, sets its restart stamp, if its
+// recipe has one. It returns the workload's new generation. The patch applies only to the workload as
 // the follower last returned it; contract.ErrChanged asks for a new judgement.
 func (l *Lock) Restart(ctx context.Context, f *Follower, a ledger.Attempt) (int64, error) {
 	w := f.seen
@@ -47,12 +48,12 @@ func (l *Lock) Restart(ctx context.Context, f *Follower, a ledger.Attempt) (int6
 		return 0, fmt.Errorf("encode the attempt: %w", err)
 	}
 	patch := restartPatch{Metadata: patchMeta{ResourceVersion: w.version, Annotations: map[string]string{fleet.AttemptAnnotation: string(record)}}}
-	switch a.Method {
-	case ledger.Restamp:
+	switch recipe.Of(a.Method).Stamp {
+	case recipe.TemplateAnnotation:
 		patch.Spec.Template.Metadata.Annotations = map[string]string{fleet.StampAnnotation: a.Stamp()}
-	case ledger.RestartAt:
+	case recipe.SpecRestartAt:
 		patch.Spec.RestartAt = a.Stamp()
-	case ledger.Evict:
+	case recipe.NoField:
 	}
 	var answer *metav1.PartialObjectMetadata
 	err = l.whileHeld(ctx, func(ctx context.Context) (err error) {

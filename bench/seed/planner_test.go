@@ -15,6 +15,7 @@ import (
 	"github.com/remesh-dev/remesh/internal/decision/mesh"
 	"github.com/remesh-dev/remesh/internal/decision/mesh/linkerd"
 	"github.com/remesh-dev/remesh/internal/decision/plan"
+	"github.com/remesh-dev/remesh/internal/decision/schedule"
 	"github.com/remesh-dev/remesh/internal/decision/settings"
 	"github.com/remesh-dev/remesh/test/testbed/pki"
 )
@@ -39,7 +40,7 @@ func BenchmarkPlanning150000Pods(b *testing.B) {
 				planner, now := &plan.Planner{Settings: settings.Settings{Concurrency: 10, MaxFailures: 3}, Meshes: meshes}, time.Now()
 				planner.Evidence.Trust = planner.Assess(snapshot, false, now)
 				made := planner.Plan(snapshot, now)
-				if pending := plan.NewQueue(made, planner.Settings, ledger.State{}).Pending(); made.Pods != ceiling || pending != c.stale {
+				if pending := schedule.New(made, schedule.Holds{}, planner.Settings, ledger.State{}).Left(); made.Pods != ceiling || pending != c.stale {
 					b.Fatalf("the plan has %d pods and %d restarts", made.Pods, pending)
 				}
 			}

@@ -35,7 +35,7 @@ func (a *app) explainCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			answer, err := reader.Explain(cmd.Context(), target, reader.show)
+			answer, err := explain.Workload(cmd.Context(), reader.runner, a.settings.Scope, target, reader.show)
 			reader.hide()
 			if err != nil {
 				return failure(err)

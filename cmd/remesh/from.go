@@ -22,7 +22,7 @@ func addFrom(cmd *cobra.Command, from *string) {
 
 // reader is the runner of a command that only reads, with the sign of life that it gives on a terminal.
 type reader struct {
-	*pass.Runner
+	runner     *pass.Runner
 	show, hide func()
 }
 
@@ -38,7 +38,7 @@ func (a *app) reader(cmd *cobra.Command, from string) (reader, error) {
 	}
 	switch {
 	case !cmd.Flags().Changed("from"):
-		r.Runner = pass.New(s, a.log)
+		r.runner = pass.New(s, a.log)
 		return r, nil
 	case from == "":
 		return r, badInput(errors.New("--from is empty; name a file, or leave the flag out to read the cluster"))
@@ -54,7 +54,7 @@ func (a *app) reader(cmd *cobra.Command, from string) (reader, error) {
 		return r, err
 	}
 	s.Warnings = slices.Concat(s.Warnings, saved.Warnings)
-	r.Runner = pass.Offline(saved, s, a.log)
+	r.runner = pass.Offline(saved, s, a.log)
 	return r, nil
 }
 

@@ -37,7 +37,7 @@ func (a *app) planCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			summary, fault := reader.Run(cmd.Context(), contract.Request{Trigger: timerTrigger(), DryRun: true, Force: force, Connected: reader.show})
+			summary, fault := reader.runner.Run(cmd.Context(), contract.Request{Trigger: timerTrigger(), DryRun: true, Force: force, Connected: reader.show})
 			reader.hide()
 			return cmp.Or(out.printPass(cmd.OutOrStdout(), summary, fault), passExit(summary, fault, out.strict))
 		},

@@ -55,6 +55,9 @@ func frame(s Summary, limit int) (Summary, int, error) {
 		short.Meshes = s.Meshes[:min(keep, len(s.Meshes))]
 		if s.Forecast != nil && len(s.Forecast.Stages) > keep {
 			short.Forecast = nil
+		} else if s.Forecast != nil {
+			short.Forecast = new(*s.Forecast)
+			short.Forecast.Canaries = firstWords(s.Forecast.Canaries, keep)
 		}
 		short.Trust = slices.Clone(s.Trust)
 		for i := range short.Trust {

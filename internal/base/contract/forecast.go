@@ -9,7 +9,9 @@ const PodStart = 30 * time.Second
 type Forecast struct {
 	// Canary is the workload that goes first and alone. It is empty where an earlier pass has proved the target.
 	Canary string `json:"canary,omitempty"`
-	// Stages holds the other workloads.
+	// Canaries holds the canary of every target, Canary among them. The others are counted in their stages.
+	Canaries []string `json:"canaries,omitempty"`
+	// Stages holds the workloads other than Canary.
 	Stages  []Stage `json:"stages"`
 	Seconds int     `json:"seconds"`
 }

@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"errors"
 	"time"
 )
 
@@ -74,3 +75,6 @@ type PassError struct {
 
 func (e *PassError) Error() string { return e.Err.Error() }
 func (e *PassError) Unwrap() error { return e.Err }
+
+// ErrOutOfTime is why a pass's context ends at PASS_TIMEOUT.
+var ErrOutOfTime = errors.New("PASS_TIMEOUT ran out")

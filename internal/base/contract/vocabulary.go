@@ -113,6 +113,11 @@ type Hold struct {
 	NextStep string `json:"nextStep"`
 }
 
+// Postpone returns a hold that asks nothing of anyone, since a later pass will do.
+func Postpone(cause Cause, detail string) *Hold {
+	return &Hold{Cause: cause, Detail: detail, NextStep: "A later pass will go on."}
+}
+
 // Outcome is the verdict on a whole pass.
 type Outcome string
 

@@ -9,6 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/remesh-dev/remesh/internal/base/words"
 )
 
 // Mesh names a service mesh.
@@ -42,6 +44,15 @@ type Ref struct {
 }
 
 func (r Ref) String() string { return fmt.Sprintf("%s/%s/%s", r.Namespace, r.Kind, r.Name) }
+
+// Names lists the first few workloads, and counts the rest.
+func Names(refs []Ref) string {
+	names := make([]string, len(refs))
+	for i, ref := range refs {
+		names[i] = ref.String()
+	}
+	return words.Join(names, 3)
+}
 
 // Kubectl gives the arguments that name the workload in a command.
 func (r Ref) Kubectl() string {

@@ -141,6 +141,13 @@ func (s *State) Drop(ref fleet.Ref) {
 	s.Entries = slices.DeleteFunc(s.Entries, func(e Entry) bool { return e.Workload == ref })
 }
 
+// ClearFailure stops a workload's failure from counting.
+func (s *State) ClearFailure(ref fleet.Ref) {
+	if entry := s.Entry(ref); entry != nil && entry.Failure != nil {
+		entry.Failure.Cleared = true
+	}
+}
+
 // Verified reports whether a canary has proved the target.
 func (s *State) Verified(t Target) bool { return slices.ContainsFunc(s.Canaries, t.Same) }
 

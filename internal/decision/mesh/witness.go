@@ -10,11 +10,11 @@ import (
 )
 
 // Disagreement says how the pod from a dry run falls short of curing the finding, or returns "".
-func (f Finding) Disagreement(trial *fleet.Pod, gates []string) string {
-	if lacking := Lacks(trial, gates); f.Has(contract.GateMissing) && len(lacking) > 0 {
+func (f Finding) Disagreement(dryRun *fleet.Pod, gates []string) string {
+	if lacking := Lacks(dryRun, gates); f.Has(contract.GateMissing) && len(lacking) > 0 {
 		return "a new pod would not get readiness gate " + words.Join(lacking, 3)
 	}
-	proxy := trial.Proxy
+	proxy := dryRun.Proxy
 	switch {
 	case !f.Expect.Inject && proxy != nil && f.Has(contract.ProxyUnmesh):
 		return fmt.Sprintf("a new pod would still get a %s proxy", proxy.Mesh)
@@ -49,4 +49,15 @@ func (f Finding) Baked(t *fleet.Template) bool {
 		return false
 	}
 	return len(f.Expect.Differences(&fleet.Proxy{Image: c.Image, Revision: f.Expect.Revision, Anchors: t.Anchors})) > 0
+}
+
+// AddDrift notes in Drift, which must not be nil, how the workload's proxies differ from that of a dry run.
+func (e Evidence) AddDrift(w *fleet.Workload, dryRun *fleet.Pod) {
+	for _, pod := range w.Pods {
+		if pod.Proxy != nil && dryRun.Proxy != nil {
+			if fields := pod.Proxy.Config.Diff(dryRun.Proxy.Config); len(fields) > 0 {
+				e.Drift[pod.UID] = fields
+			}
+		}
+	}
 }

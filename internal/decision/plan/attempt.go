@@ -14,10 +14,10 @@ import (
 func (s *Step) Attempt(passID string, now time.Time) ledger.Attempt {
 	last, _ := ledger.LastAttempt(s.Workload)
 	a := ledger.Attempt{
-		Version: ledger.Version, At: now.UTC(), PassID: passID, Target: s.Target, Reasons: s.Reasons, From: s.From, Method: s.Method,
-		Mend: s.Urgent || s.Standing != Clear, Earlier: last.Within(now),
+		Version: ledger.Version, At: now.UTC(), PassID: passID, Target: s.Target, Reasons: s.Reasons, From: s.From, Method: s.Recipe.Method,
+		Mend: s.Urgent || s.AttemptState != Clear, Earlier: last.Within(now),
 	}
-	if s.Method != ledger.Restamp {
+	if !s.Recipe.MarksPods() {
 		a.At = a.At.Truncate(time.Second)
 	}
 	return a
@@ -32,7 +32,7 @@ func (p *Planner) NotBefore(s *Step) time.Time {
 	if s.Expect.Anchors == nil || s.Expect.ControlPlane {
 		marks = append(marks, p.Evidence.Trust[s.Mesh].Verdict.Memory.Changed)
 	}
-	if s.Method != ledger.Restamp {
+	if !s.Recipe.MarksPods() {
 		for _, pod := range s.Workload.Pods {
 			marks = append(marks, pod.Created)
 		}
@@ -43,13 +43,13 @@ func (p *Planner) NotBefore(s *Step) time.Time {
 	return slices.MaxFunc(marks, time.Time.Compare).Truncate(time.Second).Add(time.Second)
 }
 
-// FitsIn reports whether the place that the queue gave an earlier judgement of the workload is still right.
+// FitsIn reports whether the place that the schedule gave an earlier judgement of the workload is still right.
 func (s *Step) FitsIn(planned *Step) bool {
 	known := func(b fleet.Budget) bool {
 		return slices.ContainsFunc(planned.Budgets, func(o fleet.Budget) bool { return o.Name == b.Name })
 	}
 	// A step that went ahead of its wave because it was urgent must still be so.
-	return s.Wave == planned.Wave && (s.ignoresWaves() || !planned.ignoresWaves()) && !slices.ContainsFunc(s.Budgets, func(b fleet.Budget) bool { return !known(b) })
+	return s.Wave == planned.Wave && (s.IgnoresWaves() || !planned.IgnoresWaves()) && !slices.ContainsFunc(s.Budgets, func(b fleet.Budget) bool { return !known(b) })
 }
 
 // WindowHold returns the hold of a window that is closed for this step, or nil.
@@ -57,7 +57,7 @@ func (s *Step) WindowHold(schedule window.Schedule, now time.Time) *contract.Hol
 	if s.Waives(contract.Window) {
 		return nil
 	}
-	return windowHold(schedule, now)
+	return ClosedWindow(schedule, now)
 }
 
 // MidwayHold returns what stops a workload's evictions once they have begun: an opt-out, a pause, or a mesh that is

@@ -9,7 +9,6 @@ import (
 	"github.com/remesh-dev/remesh/internal/base/contract"
 	"github.com/remesh-dev/remesh/internal/base/words"
 	"github.com/remesh-dev/remesh/internal/decision/fleet"
-	"github.com/remesh-dev/remesh/internal/decision/ledger"
 	"github.com/remesh-dev/remesh/internal/decision/settings"
 )
 
@@ -78,15 +77,4 @@ func optOut(ns *fleet.Namespace, w *fleet.Workload) string {
 		return ""
 	}
 	return fmt.Sprintf("the %s has %s=%q", where, fleet.SkipAnnotation, text)
-}
-
-// methodFor evicts wherever a changed template would do nothing, or would be undone by an owner.
-func (c choices) methodFor(w *fleet.Workload) ledger.Method {
-	switch {
-	case c.method == settings.MethodEvict, w.Strategy.OnDelete, w.Controller != nil:
-		return ledger.Evict
-	case w.Kind == fleet.Rollout:
-		return ledger.RestartAt
-	}
-	return ledger.Restamp
 }

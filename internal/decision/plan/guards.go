@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/remesh-dev/remesh/internal/base/contract"
-	"github.com/remesh-dev/remesh/internal/decision/ledger"
 )
 
 // Verdict is one guard's answer.
@@ -77,8 +76,7 @@ func (s *Step) waives(hold *contract.Hold) bool {
 	switch {
 	case hold == s.Doubt, s.Workload.StandIn:
 		return false
-	case s.Method == ledger.RestartAt && slices.Contains(retryWaives, hold.Cause) && s.Standing == Clear:
-		// Restarting a Rollout in mid-promotion would skew its analysis, however urgent.
+	case s.Recipe.NeedsSettled && slices.Contains(retryWaives, hold.Cause) && s.AttemptState == Clear:
 		return false
 	}
 	return s.Waives(hold.Cause)
@@ -88,9 +86,12 @@ func (s *Step) waives(hold *contract.Hold) bool {
 func (s *Step) Waives(cause contract.Cause) bool {
 	return slices.Contains(s.choices.allow, cause) ||
 		s.Urgent && slices.Contains(urgentWaives, cause) ||
-		s.Standing == Heal && slices.Contains(healWaives, cause) ||
-		s.Standing == Retry && slices.Contains(retryWaives, cause)
+		s.AttemptState == Heal && slices.Contains(healWaives, cause) ||
+		s.AttemptState == Retry && slices.Contains(retryWaives, cause)
 }
+
+// IgnoresWaves reports whether the step goes ahead of all waves.
+func (s *Step) IgnoresWaves() bool { return s.Expect.ControlPlane || s.Waives(contract.Wave) }
 
 func hold(cause contract.Cause, detail, nextStep string) *contract.Hold {
 	return &contract.Hold{Cause: cause, Detail: detail, NextStep: nextStep}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/remesh-dev/remesh/internal/base/contract"
 	"github.com/remesh-dev/remesh/internal/decision/fleet"
-	"github.com/remesh-dev/remesh/internal/decision/ledger"
 	"github.com/remesh-dev/remesh/internal/decision/settings"
 )
 
@@ -44,13 +43,13 @@ func downtime(s subject) *contract.Hold {
 	w := s.Workload
 	var detail string
 	switch down := w.Strategy.Unavailable; {
-	case w.Kind == fleet.DaemonSet && (w.Replicas <= 1 || s.Method == ledger.Evict):
+	case w.Kind == fleet.DaemonSet && (w.Replicas <= 1 || s.Recipe.Evicts):
 		return nil
-	case s.Method == ledger.Restamp && w.Strategy.Recreate:
+	case s.Recipe.FollowsStrategy && w.Strategy.Recreate:
 		detail = "its strategy is Recreate, so every pod stops before a new one starts"
 	case w.Replicas == 1 && s.TakesPodDown():
 		detail = "its only pod would stop before the new one starts"
-	case s.Method != ledger.Evict && down > 0 && down >= w.Replicas && w.Replicas > 0:
+	case !s.Recipe.Evicts && down > 0 && down >= w.Replicas && w.Replicas > 0:
 		detail = fmt.Sprintf("its strategy lets all %d pods be unavailable at once", w.Replicas)
 	default:
 		return nil

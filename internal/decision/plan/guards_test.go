@@ -12,10 +12,11 @@ import (
 	"github.com/remesh-dev/remesh/internal/decision/ledger"
 	"github.com/remesh-dev/remesh/internal/decision/plan"
 	"github.com/remesh-dev/remesh/internal/decision/settings"
+	"github.com/remesh-dev/remesh/test/fleettest"
 )
 
 func causeOf(p *plan.Planner, ns *fleet.Namespace, w *fleet.Workload) contract.Cause {
-	return p.Judge(ns, w, nil, monday).Report().Cause
+	return p.Judge(ns, w, nil, fleettest.Monday).Report().Cause
 }
 
 func TestAnnotationsOnTheWorkloadWinOverItsNamespaces(t *testing.T) {
@@ -31,10 +32,10 @@ func TestAnnotationsOnTheWorkloadWinOverItsNamespaces(t *testing.T) {
 		{fleet.MethodAnnotation, "auto", "delete", contract.Rejected},
 		{fleet.AllowAnnotation, "downtime", "everything", contract.Rejected},
 	} {
-		w := healthy("web", 1, "v1", "v2")
+		w := fleettest.Healthy("web", 1, "v1", "v2")
 		w.Annotations[c.key] = c.workload
 		ns := &fleet.Namespace{Name: "shop", Annotations: map[string]string{c.key: c.namespace}}
-		if got := causeOf(pinnedPlanner(settings.Settings{}), ns, w); got != c.want {
+		if got := causeOf(fleettest.PinnedPlanner(settings.Settings{}), ns, w); got != c.want {
 			t.Errorf("%+v: cause %q", c, got)
 		}
 	}
@@ -58,11 +59,11 @@ func TestAFreeNodeMustBeOneThatThePodCanUse(t *testing.T) {
 		"cordoned":          {cordoned, contract.WillStall},
 	} {
 		selector, _ := labels.Parse("disk!=slow")
-		w := healthy("web", 1, "v1", "v2")
+		w := fleettest.Healthy("web", 1, "v1", "v2")
 		w.Template.Needs = &fleet.Needs{
 			Apart: []string{"zone"}, Nodes: []labels.Selector{selector}, Tolerations: []corev1.Toleration{{Key: "gpu", Operator: corev1.TolerationOpExists}},
 		}
-		p := pinnedPlanner(settings.Settings{})
+		p := fleettest.PinnedPlanner(settings.Settings{})
 		p.Placement.Nodes = []fleet.Node{node("node-0", "a"), c.spare}
 		if got := causeOf(p, &fleet.Namespace{Name: "shop"}, w); got != c.want {
 			t.Errorf("%s: cause %q, want %q", name, got, c.want)
@@ -71,55 +72,55 @@ func TestAFreeNodeMustBeOneThatThePodCanUse(t *testing.T) {
 }
 
 func TestRemeshLeavesTheWorkloadThatItRunsInAlone(t *testing.T) {
-	p := pinnedPlanner(settings.Settings{})
+	p := fleettest.PinnedPlanner(settings.Settings{})
 	p.Self = fleet.ObjectName{Namespace: "shop", Name: "runner-0"}
-	if got := causeOf(p, &fleet.Namespace{Name: "shop"}, healthy("runner", 1, "v1", "v2")); got != contract.OptedOut {
+	if got := causeOf(p, &fleet.Namespace{Name: "shop"}, fleettest.Healthy("runner", 1, "v1", "v2")); got != contract.OptedOut {
 		t.Errorf("cause %q", got)
 	}
 }
 
 func TestTwoRestartsWithinOneSecondHaveTwoStamps(t *testing.T) {
-	step := pinnedPlanner(settings.Settings{}).Judge(&fleet.Namespace{Name: "shop"}, healthy("web", 1, "v1", "v2"), nil, monday)
-	if first, second := step.Attempt("a", monday.Add(time.Millisecond)), step.Attempt("b", monday.Add(2*time.Millisecond)); first.Stamp() == second.Stamp() {
+	step := fleettest.PinnedPlanner(settings.Settings{}).Judge(&fleet.Namespace{Name: "shop"}, fleettest.Healthy("web", 1, "v1", "v2"), nil, fleettest.Monday)
+	if first, second := step.Attempt("a", fleettest.Monday.Add(time.Millisecond)), step.Attempt("b", fleettest.Monday.Add(2*time.Millisecond)); first.Stamp() == second.Stamp() {
 		t.Errorf("both are stamped %s", first.Stamp())
 	}
 }
 
 func TestAnEntryWhosePatchNeverLandedIsDropped(t *testing.T) {
-	w := healthy("web", 1, "v1", "v2")
-	p := pinnedPlanner(settings.Settings{})
-	attempt := p.Judge(&fleet.Namespace{Name: "shop"}, w, nil, monday).Attempt("dead", monday)
+	w := fleettest.Healthy("web", 1, "v1", "v2")
+	p := fleettest.PinnedPlanner(settings.Settings{})
+	attempt := p.Judge(&fleet.Namespace{Name: "shop"}, w, nil, fleettest.Monday).Attempt("dead", fleettest.Monday)
 	p.State.Put(ledger.Entry{Workload: w.Ref, UID: w.UID, Attempt: attempt})
-	if made := p.Plan(snapshotOf(w), monday); len(made.Settled) != 1 || made.Steps[0].Standing != plan.Clear {
-		t.Errorf("before the patch: settled %v, standing %v", made.Settled, made.Steps[0].Standing)
+	if made := p.Plan(fleettest.SnapshotOf(w), fleettest.Monday); len(made.Settled) != 1 || made.Steps[0].AttemptState != plan.Clear {
+		t.Errorf("before the patch: settled %v, standing %v", made.Settled, made.Steps[0].AttemptState)
 	}
 	w.Template.Stamp = attempt.Stamp()
-	if made := p.Plan(snapshotOf(w), monday); len(made.Settled) != 0 || made.Steps[0].Standing != plan.InFlight {
-		t.Errorf("after the patch: settled %v, standing %v", made.Settled, made.Steps[0].Standing)
+	if made := p.Plan(fleettest.SnapshotOf(w), fleettest.Monday); len(made.Settled) != 0 || made.Steps[0].AttemptState != plan.InProgress {
+		t.Errorf("after the patch: settled %v, standing %v", made.Settled, made.Steps[0].AttemptState)
 	}
 }
 
 func TestAttemptsInANamespaceThatCannotBeReadStillCount(t *testing.T) {
-	p := pinnedPlanner(settings.Settings{})
+	p := fleettest.PinnedPlanner(settings.Settings{})
 	hidden := func(name string) fleet.Ref { return fleet.Ref{Namespace: "hidden", Kind: fleet.Deployment, Name: name} }
-	p.State.Put(ledger.Entry{Workload: hidden("flying"), Attempt: ledger.Attempt{At: monday}})
+	p.State.Put(ledger.Entry{Workload: hidden("flying"), Attempt: ledger.Attempt{At: fleettest.Monday}})
 	p.State.Put(ledger.Entry{Workload: hidden("failed"), Failure: &ledger.Failure{}})
-	snapshot := snapshotOf()
+	snapshot := fleettest.SnapshotOf()
 	snapshot.Forbidden = []string{"hidden"}
-	if made := p.Plan(snapshot, monday); made.Unseen != 1 || len(made.Failures) != 1 || len(made.Settled) != 0 {
+	if made := p.Plan(snapshot, fleettest.Monday); made.Unseen != 1 || len(made.Failures) != 1 || len(made.Settled) != 0 {
 		t.Errorf("plan: %+v", made)
 	}
 }
 
 func TestOnlyAWorkloadThatTheAttemptBrokeIsHealed(t *testing.T) {
-	for cause, want := range map[contract.Cause]plan.Standing{contract.Crash: plan.Heal, contract.Reverted: plan.Clear} {
-		w, p := healthy("web", 2, "v1", "v3"), pinnedPlanner(settings.Settings{})
+	for cause, want := range map[contract.Cause]plan.AttemptState{contract.Crash: plan.Heal, contract.Reverted: plan.Clear} {
+		w, p := fleettest.Healthy("web", 2, "v1", "v3"), fleettest.PinnedPlanner(settings.Settings{})
 		w.Status.Updated = 1
 		p.State.Put(ledger.Entry{
 			Workload: w.Ref, UID: w.UID, Failure: ledger.NewFailure(contract.Hold{Cause: cause}),
-			Attempt: ledger.Attempt{At: monday, Method: ledger.Restamp, Target: ledger.Target{Mesh: fleet.Linkerd, Version: "v2"}},
+			Attempt: ledger.Attempt{At: fleettest.Monday, Method: ledger.Restamp, Target: ledger.Target{Mesh: fleet.Linkerd, Version: "v2"}},
 		})
-		if got := p.Judge(&fleet.Namespace{Name: "shop"}, w, nil, monday).Standing; got != want {
+		if got := p.Judge(&fleet.Namespace{Name: "shop"}, w, nil, fleettest.Monday).AttemptState; got != want {
 			t.Errorf("after %s: standing %v, want %v", cause, got, want)
 		}
 	}

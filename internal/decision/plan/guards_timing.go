@@ -17,7 +17,7 @@ import (
 // These guards ask whether now is the time, given the workload's state and its past.
 
 func earlierFailure(s subject) *contract.Hold {
-	if s.Standing != Failing {
+	if s.AttemptState != Failing {
 		return nil
 	}
 	failure := s.Entry.Failure.Hold
@@ -73,25 +73,30 @@ func covering(budgets []fleet.Budget, w *fleet.Workload) (found []fleet.Budget) 
 func disruptionBudget(s subject) *contract.Hold {
 	for _, budget := range s.Budgets {
 		if budget.Allowed < 1 && s.TakesPodDown() {
-			return BudgetHold(fmt.Sprintf("the restart takes a pod down, and PodDisruptionBudget %s allows none", budget.Name), budget.Namespace)
+			return budgetHold(fmt.Sprintf("the restart takes a pod down, and PodDisruptionBudget %s allows none", budget.Name), budget.Namespace)
 		}
 	}
 	return nil
 }
 
-// BudgetHold defers a restart to a disruption budget.
-func BudgetHold(detail, namespace string) *contract.Hold {
+func budgetHold(detail, namespace string) *contract.Hold {
 	return hold(contract.DisruptionBudget, detail, "Add a replica or loosen the budget. To see it: kubectl get pdb -n "+namespace)
 }
 
-func outsideWindow(s subject) *contract.Hold { return windowHold(s.planner.Settings.Window, s.now) }
+func outsideWindow(s subject) *contract.Hold { return ClosedWindow(s.planner.Settings.Window, s.now) }
 
-func windowHold(schedule window.Schedule, now time.Time) *contract.Hold {
+// ClosedWindow returns the hold of a window that is closed now, or nil.
+func ClosedWindow(schedule window.Schedule, now time.Time) *contract.Hold {
 	if schedule.Open(now) {
 		return nil
 	}
 	return hold(contract.Window, fmt.Sprintf("the window %s is closed", schedule),
 		fmt.Sprintf("It opens at %s. To restart now: remesh run --window always", date(schedule.Next(now))))
+}
+
+// PausedHold defers a restart to the stop switch.
+func PausedHold(since string) *contract.Hold {
+	return hold(contract.Stopped, "remesh was paused at "+since, "remesh resume")
 }
 
 func date(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -1,4 +1,4 @@
-// Package plan decides what a pass may restart, and in what order. It takes records and the time.
+// Package plan decides what a pass may restart. It takes records and the time.
 package plan
 
 import (
@@ -10,6 +10,7 @@ import (
 	"github.com/remesh-dev/remesh/internal/decision/fleet"
 	"github.com/remesh-dev/remesh/internal/decision/ledger"
 	"github.com/remesh-dev/remesh/internal/decision/mesh"
+	"github.com/remesh-dev/remesh/internal/decision/recipe"
 	"github.com/remesh-dev/remesh/internal/decision/routes"
 	"github.com/remesh-dev/remesh/internal/decision/settings"
 )
@@ -41,15 +42,15 @@ type Step struct {
 	// Hold is nil when the workload may restart.
 	Hold *contract.Hold
 
-	Method   ledger.Method
+	Recipe   recipe.Recipe
 	Wave     int
 	Urgent   bool
 	Budgets  []fleet.Budget
 	Exposure routes.Exposure
 
-	// Entry is the workload's unfinished or failed attempt, and Standing what has become of it.
-	Entry    *ledger.Entry
-	Standing Standing
+	// Entry is the workload's unfinished or failed attempt, and AttemptState what has become of it.
+	Entry        *ledger.Entry
+	AttemptState AttemptState
 
 	choices choices
 }
@@ -57,8 +58,8 @@ type Step struct {
 // Judge diagnoses a workload and applies the guards. budgets must hold those of its namespace.
 func (p *Planner) Judge(ns *fleet.Namespace, w *fleet.Workload, budgets []fleet.Budget, now time.Time) *Step {
 	s := p.Diagnose(ns, w, now)
-	s.Entry, s.Standing = p.standing(s, now)
-	if len(s.Reasons) == 0 && s.Standing == Clear {
+	s.Entry, s.AttemptState = p.attemptState(s, now)
+	if len(s.Reasons) == 0 && s.AttemptState == Clear {
 		return s
 	}
 	p.prepare(s, budgets, now)
@@ -103,7 +104,9 @@ func (p *Planner) target(f mesh.Finding) ledger.Target {
 func (p *Planner) prepare(s *Step, budgets []fleet.Budget, now time.Time) {
 	w := s.Workload
 	s.choices = readChoices(p.Settings, s.Namespace, w)
-	s.Wave, s.Method, s.Urgent = s.choices.wave, s.choices.methodFor(w), p.urgent(s, now)
+	s.Wave = s.choices.wave
+	s.Recipe = recipe.For(w, s.choices.method == settings.MethodEvict)
+	s.Urgent = p.urgent(s, now)
 	s.Budgets = covering(budgets, w)
 	if p.Exposure != nil {
 		s.Exposure = p.Exposure(w)
@@ -133,25 +136,35 @@ func (p *Planner) urgent(s *Step, now time.Time) bool {
 
 // TakesPodDown reports whether an old pod leaves before its replacement is Ready.
 func (s *Step) TakesPodDown() bool {
-	return s.Method != ledger.Restamp || s.Workload.Strategy.Unavailable > 0
+	return !s.Recipe.FollowsStrategy || s.Workload.Strategy.Unavailable > 0
 }
 
 // Exposed reports whether outside traffic reaches the workload, or may.
 func (s *Step) Exposed() bool { return len(s.Exposure.Routes) > 0 || s.Exposure.Unknown }
 
 // Report describes the step for the summary: as planned, or with its hold.
-func (s *Step) Report() contract.Workload {
+func (s *Step) Report() contract.Workload { return s.Row(contract.Planned).Held(s.Hold) }
+
+// Row describes the step with the given result, whatever holds it.
+func (s *Step) Row(result contract.Result) contract.Workload {
 	w := s.Workload
 	r := contract.Workload{
 		Namespace: w.Namespace, Kind: string(w.Kind), Name: w.Name, Mesh: string(s.Mesh), Reasons: s.Reasons, From: s.From, To: s.To(),
-		Result: contract.Planned, Wave: s.Wave, Pods: len(s.Stale), Fields: s.Fields, ExposedBy: s.Exposure.Via, MovingImages: movingImages(w),
+		Result: result, Wave: s.Wave, Pods: len(s.Stale), Fields: s.Fields, ExposedBy: s.Exposure.Via, MovingImages: movingImages(w),
 	}
-	if s.Entry != nil && (s.Standing == InFlight || len(s.Reasons) == 0) {
+	if s.Entry != nil && (s.AttemptState == InProgress || len(s.Reasons) == 0) {
 		r.Reasons = s.Entry.Attempt.Reasons
 		r.From = s.Entry.Attempt.From
 	}
 	if len(s.Fields) > 0 {
 		r.Detail = "the proxy differs in " + words.Join(s.Fields, 8)
 	}
-	return r.Held(s.Hold)
+	return r
+}
+
+// Examine is Judge for a person who asks: it prepares the guards' inputs even where there is no reason to restart.
+func (p *Planner) Examine(ns *fleet.Namespace, w *fleet.Workload, budgets []fleet.Budget, now time.Time) *Step {
+	s := p.Judge(ns, w, budgets, now)
+	p.prepare(s, budgets, now)
+	return s
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/remesh-dev/remesh/internal/base/contract"
 	"github.com/remesh-dev/remesh/internal/base/words"
 	"github.com/remesh-dev/remesh/internal/decision/fleet"
-	"github.com/remesh-dev/remesh/internal/decision/ledger"
+	"github.com/remesh-dev/remesh/internal/decision/recipe"
 )
 
 // failure finds what waiting cannot mend.
@@ -40,7 +40,7 @@ func (t *Tracker) failure(v view) *contract.Hold {
 
 // reverted tells a stamp that was taken away from one that someone else's restart replaced.
 func (t *Tracker) reverted(v view) bool {
-	if t.Attempt.Method == ledger.Evict || v.Template.Stamp == t.Attempt.Stamp() {
+	if recipe.Of(t.Attempt.Method).Evicts || v.Template.Stamp == t.Attempt.Stamp() {
 		return false
 	}
 	other, err := time.Parse(time.RFC3339, v.Template.Stamp)

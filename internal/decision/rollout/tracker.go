@@ -11,6 +11,7 @@ import (
 	"github.com/remesh-dev/remesh/internal/decision/fleet"
 	"github.com/remesh-dev/remesh/internal/decision/ledger"
 	"github.com/remesh-dev/remesh/internal/decision/mesh"
+	"github.com/remesh-dev/remesh/internal/decision/recipe"
 )
 
 // Tracker follows one attempt.
@@ -44,17 +45,20 @@ func (t *Tracker) Judge(w *fleet.Workload, f mesh.Finding, superseded bool, now 
 	v := t.view(w, f, superseded)
 	deadline := t.progress.advance(v, t.Attempt.At, now).Add(t.Timeout)
 	s := Status{Fresh: v.fresh, Recheck: deadline}
-	if w.Generation < t.Generation {
-		s.Waiting = "its controller to see the change"
-	} else if s.Failure = t.failure(v); s.Failure != nil {
-		return s
-	} else if s.Waiting = t.waiting(v); s.Waiting == "" {
-		s.Done = true
-		return s
-	} else if victim, at := t.victim(v); victim != nil && !now.Before(at) {
-		s.Evict = victim
-	} else if victim != nil {
-		s.Recheck = at
+	s.Waiting = "its controller to see the change"
+	if w.Generation >= t.Generation {
+		s.Failure = t.failure(v)
+		s.Waiting = t.waiting(v)
+		s.Done = s.Failure == nil && s.Waiting == ""
+		if s.Failure != nil || s.Done {
+			return s
+		}
+		victim, at := t.victim(v)
+		if victim != nil && now.Before(at) {
+			s.Recheck = at
+		} else {
+			s.Evict = victim
+		}
 	}
 	if s.Evict == nil && !now.Before(deadline) {
 		s.Failure = timeout(w, fmt.Sprintf("no progress for %s, waiting for %s", t.Timeout, s.Waiting))
@@ -93,7 +97,7 @@ func (t *Tracker) view(w *fleet.Workload, f mesh.Finding, superseded bool) view 
 			if stale && !superseded {
 				v.spoiled = append(v.spoiled, p)
 			}
-		case t.Attempt.Method == ledger.RestartAt, stale && !superseded:
+		case recipe.Of(t.Attempt.Method).ReplacesByAge, stale && !superseded:
 			v.due = append(v.due, p)
 		}
 	}
@@ -103,7 +107,7 @@ func (t *Tracker) view(w *fleet.Workload, f mesh.Finding, superseded bool) view 
 // Fresh reports whether a pod was made since the attempt. It goes by the stamp where pods carry one. Other
 // attempts begin on a whole second, since that is all that a pod's age shows.
 func Fresh(a ledger.Attempt, p *fleet.Pod) bool {
-	if a.Method == ledger.Restamp {
+	if recipe.Of(a.Method).MarksPods() {
 		return p.Stamp == a.Stamp() || p.Created.After(a.At.Add(clockSlack))
 	}
 	return !p.Created.Before(a.At)
@@ -147,7 +151,7 @@ func (t *Tracker) victim(v view) (*fleet.Pod, time.Time) {
 	}
 	broken := slices.IndexFunc(v.due, unready)
 	switch {
-	case t.Attempt.Method != ledger.Evict:
+	case !recipe.Of(t.Attempt.Method).Evicts:
 		// A StatefulSet and Argo's restarter wait for an unready pod to become Ready, and do not replace it.
 		if t.Attempt.Mend && (v.Kind == fleet.StatefulSet || v.Kind == fleet.Rollout) && broken >= 0 {
 			return v.due[broken], at

@@ -132,6 +132,9 @@ func weekday(name string) int {
 	return -1
 }
 
+// CanClose is false for the schedule that is always open.
+func (s Schedule) CanClose() bool { return len(s.windows) > 0 }
+
 // Open reports whether a restart may begin at t.
 func (s Schedule) Open(t time.Time) bool {
 	return len(s.windows) == 0 || slices.ContainsFunc(s.windows, func(w window) bool { return w.contains(t) })

@@ -10,19 +10,18 @@ import (
 
 	"github.com/remesh-dev/remesh/internal/base/contract"
 	"github.com/remesh-dev/remesh/internal/decision/mesh"
+	"github.com/remesh-dev/remesh/internal/engine/survey"
 )
 
-// lookAgain is how often a wait rereads what no watch covers, such as a mesh that is not installed yet.
-const lookAgain = 3 * time.Second
-
 // awaitMesh checks that there is a mesh, and waits until it serves the version and anchor that the event names.
-func (p *pass) awaitMesh(ctx context.Context) error {
+func (p *Pass) awaitMesh(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	deadline := time.Now().Add(p.settings.ReadyTimeout)
 	for first := true; ; first = false {
-		changed := p.meshes.changes()
-		meshes, err := p.meshes.refresh(ctx)
+		changed := p.surveyor.Meshes.Changes()
+		p.surveyor.Meshes.Expire()
+		meshes, err := p.surveyor.Meshes.Get(ctx)
 		if err != nil {
 			return err
 		}
@@ -32,26 +31,20 @@ func (p *pass) awaitMesh(ctx context.Context) error {
 		}
 		if first {
 			p.log.Info().Str("waitingFor", p.unserved).Msg("waiting for the mesh")
-			p.meshes.watch(ctx, p.live)
+			p.surveyor.Meshes.Watch(ctx, p.cluster.Live)
 		}
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-changed:
-		case <-time.After(min(lookAgain, time.Until(deadline))):
+		case <-time.After(min(survey.LookAgain, time.Until(deadline))):
 		}
 	}
 }
 
-func (p *pass) inScope(meshes mesh.Set) mesh.Set {
-	return slices.DeleteFunc(slices.Clone(meshes), func(m mesh.Mesh) bool {
-		return !p.settings.Scope.HasMesh(string(m.Name())) || len(m.Installs()) == 0
-	})
-}
-
-func (p *pass) requireMesh(meshes mesh.Set) error {
+func (p *Pass) requireMesh(meshes mesh.Set) error {
 	switch {
-	case len(p.inScope(meshes)) > 0:
+	case len(survey.InScope(meshes, p.settings.Scope)) > 0:
 		return nil
 	case p.request.Mesh != "":
 		return fmt.Errorf("the event names the mesh %s, which is not installed in this cluster; check the event and the context", p.request.Mesh)
@@ -60,14 +53,14 @@ func (p *pass) requireMesh(meshes mesh.Set) error {
 }
 
 // notServed says what the event awaits that no ready control plane serves, or returns "".
-func (p *pass) notServed(meshes mesh.Set) string {
+func (p *Pass) notServed(meshes mesh.Set) string {
 	version := p.request.Version
 	anchor := p.request.Anchor
 	if version == "" && anchor == "" {
 		return ""
 	}
 	var lack string
-	for _, m := range p.inScope(meshes) {
+	for _, m := range survey.InScope(meshes, p.settings.Scope) {
 		bundle := m.Certificates().Bundle
 		for _, install := range m.Installs() {
 			switch {

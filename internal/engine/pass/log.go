@@ -7,33 +7,22 @@ import (
 
 	"github.com/remesh-dev/remesh/internal/base/contract"
 	"github.com/remesh-dev/remesh/internal/base/words"
-	"github.com/remesh-dev/remesh/internal/decision/ledger"
+	"github.com/remesh-dev/remesh/internal/engine/restart"
 )
-
-// The wording of log lines and Kubernetes Events lives here.
-
-func about(event *zerolog.Event, w contract.Workload) *zerolog.Event {
-	return event.Str("namespace", w.Namespace).Str("kind", w.Kind).Str("name", w.Name).Str("mesh", w.Mesh).
-		Str("reasons", words.Join(w.Reasons, len(w.Reasons))).Str("from", w.From).Str("to", w.To)
-}
-
-func logStart(log zerolog.Logger, w contract.Workload, method ledger.Method) {
-	about(log.Info(), w).Str("method", string(method)).Msg("restarting")
-}
 
 func logDecision(log zerolog.Logger, w contract.Workload) {
 	level := zerolog.InfoLevel
 	if w.Result == contract.Failed {
 		level = zerolog.ErrorLevel
 	}
-	event := about(log.WithLevel(level), w).Str("result", string(w.Result))
+	event := restart.LogRow(log.WithLevel(level), w).Str("result", string(w.Result))
 	if w.Cause != "" {
 		event.Str("cause", string(w.Cause)).Str("detail", w.Detail).Str("nextStep", w.NextStep)
 	}
 	event.Msg(string(w.Result))
 }
 
-// logSummary logs the decisions that no flight has logged. A dry run decides nothing, and its summary says it all.
+// logSummary logs the decisions that the executor has not logged. A dry run decides nothing, and its summary says it all.
 func logSummary(log zerolog.Logger, s contract.Summary) {
 	if s.DryRun {
 		log.Debug().Str("outcome", string(s.Outcome)).Str("summary", s.Message).Msg("plan made")

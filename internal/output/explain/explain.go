@@ -12,20 +12,16 @@ import (
 	"github.com/remesh-dev/remesh/internal/decision/mesh"
 	"github.com/remesh-dev/remesh/internal/decision/plan"
 	"github.com/remesh-dev/remesh/internal/decision/trust"
+	"github.com/remesh-dev/remesh/internal/engine/survey"
 )
 
-// Evidence is what a plan knows of one workload.
-type Evidence struct {
-	Step     *plan.Step
-	Planner  *plan.Planner
-	Verdicts []plan.Verdict
+// evidence is what a plan knows of one workload.
+type evidence struct {
+	survey.Examination
+	Planner *plan.Planner
 	// Summary is the plan for the workload's namespace.
 	Summary contract.Summary
-	// Trial is the pod of a dry run. Both fields are nil if none was asked for.
-	Trial      *fleet.Pod
-	TrialFault error
-	InScope    bool
-	Now        time.Time
+	InScope bool
 }
 
 // Explanation is the answer. Its workload has a result only where a plan would list it.
@@ -84,24 +80,23 @@ type Guard struct {
 	Waived bool           `json:"waived,omitempty"`
 }
 
-// Of makes the explanation.
-func Of(e Evidence) Explanation {
+func (e evidence) explain() Explanation {
 	step := e.Step
 	x := Explanation{
 		Workload: e.row(), Ignored: e.ignored(), Injection: e.injection(), Pods: e.pods(), NewPod: e.newPod(),
-		Method: step.Method, Guards: e.guards(), Warnings: e.Summary.Warnings,
+		Method: step.Recipe.Method, Guards: e.guards(), Warnings: e.Summary.Warnings,
 	}
-	if e.TrialFault != nil {
-		x.DryRunFault = e.TrialFault.Error()
-	} else if e.Trial != nil {
-		x.DryRun = new(proxyOf(e.Trial))
+	if e.DryRunFault != nil {
+		x.DryRunFault = e.DryRunFault.Error()
+	} else if e.DryRun != nil {
+		x.DryRun = new(proxyOf(e.DryRun))
 	}
 	x.LastAttempt, x.AttemptState = e.attempt()
 	return x
 }
 
 // row takes the plan's own line, which also knows of the dry run, the waves and the stop switch.
-func (e Evidence) row() contract.Workload {
+func (e evidence) row() contract.Workload {
 	row := e.Step.Report()
 	for _, listed := range e.Summary.Workloads {
 		if listed.Kind == row.Kind && listed.Name == row.Name {
@@ -116,7 +111,7 @@ func (e Evidence) row() contract.Workload {
 	return row
 }
 
-func (e Evidence) ignored() string {
+func (e evidence) ignored() string {
 	switch {
 	case e.Step.Namespace.Terminating, e.Step.Workload.Deleting:
 		return "it is being deleted"
@@ -126,7 +121,7 @@ func (e Evidence) ignored() string {
 	return ""
 }
 
-func (e Evidence) injection() (answers []Injection) {
+func (e evidence) injection() (answers []Injection) {
 	for _, m := range e.Planner.Meshes {
 		if len(m.Installs()) == 0 && m.Name() != e.Step.Mesh {
 			continue
@@ -165,7 +160,7 @@ func anchors(bundle *trust.Bundle) []string {
 	return bundle.Fingerprints()
 }
 
-func (e Evidence) newPod() Proxy {
+func (e evidence) newPod() Proxy {
 	if !e.Step.Expect.Inject {
 		return Proxy{}
 	}
@@ -173,7 +168,7 @@ func (e Evidence) newPod() Proxy {
 	return Proxy{Mesh: e.Step.Mesh, Version: e.Step.To(), Anchors: anchors(t.Bundle), Root: t.Verdict.Report.IssuerRoot}
 }
 
-func (e Evidence) pods() []Pod {
+func (e evidence) pods() []Pod {
 	pods := []Pod{}
 	for _, pod := range e.Step.Workload.Live() {
 		p := Pod{Name: pod.Name, Stale: slices.Contains(e.Step.Stale, pod), Proxy: proxyOf(pod)}
@@ -191,7 +186,7 @@ func (e Evidence) pods() []Pod {
 	return pods
 }
 
-func (e Evidence) rootAbove(pod *fleet.Pod, leaf *trust.Leaf) string {
+func (e evidence) rootAbove(pod *fleet.Pod, leaf *trust.Leaf) string {
 	bundle := e.Planner.Evidence.Trust[pod.Proxy.Mesh].Bundle
 	if leaf.Issuer == nil || bundle == nil || pod.Proxy.Anchors == nil {
 		return ""
@@ -202,7 +197,7 @@ func (e Evidence) rootAbove(pod *fleet.Pod, leaf *trust.Leaf) string {
 	return root.Fingerprint
 }
 
-func (e Evidence) guards() []Guard {
+func (e evidence) guards() []Guard {
 	guards := make([]Guard, len(e.Verdicts))
 	for i, v := range e.Verdicts {
 		guards[i] = Guard{Name: v.Guard, Hold: v.Hold, Waived: v.Waived}
@@ -214,12 +209,12 @@ func (e Evidence) guards() []Guard {
 	return guards
 }
 
-func (e Evidence) attempt() (*ledger.Attempt, string) {
+func (e evidence) attempt() (*ledger.Attempt, string) {
 	last, _ := ledger.LastAttempt(e.Step.Workload)
 	switch entry := e.Step.Entry; {
 	case entry != nil && entry.Failure != nil:
 		state := "It failed (" + string(entry.Failure.Cause) + "): " + entry.Failure.Detail
-		if e.Step.Standing != plan.Failing {
+		if e.Step.AttemptState != plan.Failing {
 			state += ". The failure no longer counts."
 		}
 		return &entry.Attempt, state

@@ -43,11 +43,14 @@ func (t Target) IsKind(kind fleet.Kind) bool {
 
 func (t Target) names(kind fleet.Kind, name string) bool { return name == t.Name && t.IsKind(kind) }
 
-// Find returns the one workload that the target means. A pod or a ReplicaSet stands for its owner.
-func (t Target) Find(workloads []*fleet.Workload) (*fleet.Workload, error) {
+// find returns the one workload that the target means. A pod or a ReplicaSet stands for its owner.
+func (t Target) find(snapshot *fleet.Snapshot) (*fleet.Workload, error) {
+	if snapshot.Namespaces[t.Namespace] == nil {
+		return nil, fmt.Errorf("namespace %s does not exist, or may not be read; name another with -n", t.Namespace)
+	}
 	var found []*fleet.Workload
 	var titles, others []string
-	for _, w := range workloads {
+	for _, w := range snapshot.Workloads {
 		if w.Namespace != t.Namespace {
 			continue
 		}

@@ -34,7 +34,7 @@ func (s *Schedule) Forecast() *contract.Forecast {
 			n++
 		}
 		f.Stages = append(f.Stages, contract.Stage{Name: name, Workloads: n})
-		total = total + stageDuration(steps[:n], s.settings.Concurrency)
+		total += stageDuration(steps[:n], s.settings.Concurrency)
 		steps = steps[n:]
 	}
 	f.Seconds = int(total.Seconds())

@@ -47,7 +47,7 @@ func (c *Client) dryRun(ctx context.Context, r *fleet.Reducer, w *controller, me
 		return err
 	})
 	if err != nil {
-		return nil, c.refusal(ctx, "dry-run a pod of "+w.String(), err)
+		return nil, c.refusal(ctx, "dry-run a pod of "+w.Describe(), err)
 	}
 	return r.Pod(answer), nil
 }

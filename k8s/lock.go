@@ -67,7 +67,7 @@ func (l *Lock) await(ctx context.Context, deadline time.Time) error {
 			return err
 		}
 		if !time.Now().Before(deadline) {
-			return fmt.Errorf("%w: Lease %s/%s is held by %s; let that pass end, or raise READY_TIMEOUT", contract.ErrLocked, l.namespace, leaseName, holderOf(other))
+			return fmt.Errorf("%w: Lease %s/%s is held by %s; let that pass end, or raise REMESH_READY_TIMEOUT", contract.ErrLocked, l.namespace, leaseName, holderOf(other))
 		}
 		listen()
 		select {

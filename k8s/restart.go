@@ -64,7 +64,7 @@ func (l *Lock) Restart(ctx context.Context, f *Follower, a ledger.Attempt) (int6
 	if err == nil {
 		return answer.Generation, nil
 	}
-	err = l.client.refusal(ctx, "patch "+w.String(), err)
+	err = l.client.refusal(ctx, "patch "+w.Describe(), err)
 	if errors.Is(err, contract.ErrChanged) {
 		// The conflict may be with this very patch, if its first answer was lost.
 		current, getErr := kinds[w.Kind].get(ctx, l.client, w.Ref, f.reducer)
@@ -127,5 +127,5 @@ func (l *Lock) Record(ctx context.Context, w *fleet.Workload, failed bool, messa
 	if err == nil {
 		_, err = send[corev1.Event](ctx, l.client.request(http.MethodPost, events.in(w.Namespace)), event)
 	}
-	return l.client.explain(ctx, "record an Event on "+w.String(), err)
+	return l.client.explain(ctx, "record an Event on "+w.Describe(), err)
 }

@@ -43,7 +43,7 @@ func (a *app) reader(cmd *cobra.Command, from string) (reader, error) {
 	case from == "":
 		return r, badInput(errors.New("--from is empty; name a file, or leave the flag out to read the cluster"))
 	case s.Deep || s.Preflight == settings.PreflightRequired:
-		return r, badInput(errors.New("DEEP and PREFLIGHT=required need dry runs, which saved files cannot give; drop them, or drop --from"))
+		return r, badInput(errors.New("--deep and --preflight required need dry runs, which saved files cannot give; drop them, or drop --from"))
 	case from == "-" && terminal.Is(cmd.InOrStdin()):
 		return r, badInput(errors.New("--from - reads a pipe, and there is none; save the cluster with: " + dump.Command))
 	}

@@ -69,7 +69,7 @@ func narrate(log io.Reader, listening func(address string)) {
 		case line.Address != "":
 			listening(line.Address)
 		case line.Message == "restarting", line.Message == "restarted", line.Message == "failed":
-			fmt.Printf("    %s  %-10s  %s/%s/%s (%s)\n", time.Now().Format("15:04:05.0"), line.Message, line.Namespace, line.Kind, line.Name, line.Reasons)
+			fmt.Printf("    %s  %-10s  %s/%s in %s (%s)\n", time.Now().Format("15:04:05.0"), line.Message, strings.ToLower(line.Kind), line.Name, line.Namespace, line.Reasons)
 		}
 	}
 }

@@ -52,7 +52,7 @@ func (s *shop) showVerdict(ctx context.Context) error {
 	fmt.Printf("    %s: %s\n", summary.Outcome, summary.Counts)
 	for _, t := range summary.Trust {
 		if t.Mesh == "linkerd" {
-			fmt.Printf("    safeToSwitchIssuer: %t, removableAnchors: %d\n    %s. %s\n", t.SafeToSwitchIssuer, len(t.RemovableAnchors), t.Stage, t.NextStep)
+			fmt.Printf("    %s. %s\n", t.Stage, t.NextStep)
 		}
 	}
 	return nil

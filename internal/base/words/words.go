@@ -90,6 +90,28 @@ func Join[T ~string](items []T, limit int) string {
 	return text
 }
 
+// Workload turns the namespace/Kind/name that programs read into "deployment/cart in shop".
+// Other text, such as the "and 3 more" that ends a shortened list, stays as it is.
+func Workload(id string) string {
+	parts := strings.SplitN(id, "/", 3)
+	if len(parts) < 3 {
+		return id
+	}
+	return strings.ToLower(parts[1]) + "/" + parts[2] + " in " + parts[0]
+}
+
+// Root cuts a root's fingerprint to a length that people can compare.
+func Root(fingerprint string) string { return fingerprint[:min(12, len(fingerprint))] }
+
+// JoinAs is Join, with each item rephrased.
+func JoinAs(phrase func(string) string, items []string, limit int) string {
+	items = slices.Clone(items)
+	for i := range min(limit, len(items)) {
+		items[i] = phrase(items[i])
+	}
+	return Join(items, limit)
+}
+
 // Count phrases a number of things, such as "1 pod" or "3 pods".
 func Count(n int, noun string) string {
 	if n == 1 {

@@ -59,6 +59,9 @@ func (r Ref) Kubectl() string {
 	return fmt.Sprintf("%s/%s -n %s", strings.ToLower(string(r.Kind)), r.Name, r.Namespace)
 }
 
+// Describe names the workload for a person. String is for programs.
+func (r Ref) Describe() string { return words.Workload(r.String()) }
+
 // Compare orders workloads by namespace, name and kind.
 func (r Ref) Compare(o Ref) int {
 	return cmp.Or(cmp.Compare(r.Namespace, o.Namespace), cmp.Compare(r.Name, o.Name), cmp.Compare(r.Kind, o.Kind))

@@ -100,7 +100,7 @@ func NotReadyHold(detail string) *contract.Hold {
 
 // RolledOut says what keeps a control-plane workload from serving its current spec, or returns "".
 func RolledOut(w *fleet.Workload) string {
-	name := fmt.Sprintf("%s %s/%s", w.Kind, w.Namespace, w.Name)
+	name := w.Describe()
 	switch {
 	case w.Replicas == 0:
 		return name + " has no replicas"

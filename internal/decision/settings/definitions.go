@@ -76,7 +76,7 @@ func definePass(e *environment, s *Settings) []Definition {
 			text: e.Namespaces, parse: into(&s.Scope.Namespaces, someNamespaces),
 		}, {
 			Name: "EXCLUDE_NAMESPACES", Shape: List, Default: "kube-system,kube-public,kube-node-lease",
-			Help: "Namespaces to leave out. Exclusion wins.",
+			Help: "Namespaces to leave out, even if another setting includes them.",
 			text: e.ExcludeNamespaces, parse: into(&s.Scope.Exclude, each(namespacePattern)),
 		}, {
 			Name: "NAMESPACE_SELECTOR", Help: "Label selector on namespaces.",
@@ -85,26 +85,26 @@ func definePass(e *environment, s *Settings) []Definition {
 			Name: "SELECTOR", Short: "l", Help: "Label selector on workloads.",
 			text: e.Selector, parse: into(&s.Scope.Selector, selector),
 		}, {
-			Name: "CONCURRENCY", Default: "10", Help: "Restarts in flight across the cluster, counting those of earlier passes.",
+			Name: "CONCURRENCY", Default: "10", Help: "How many restarts may run at once in the cluster, including those that earlier passes began.",
 			text: e.Concurrency, parse: into(&s.Concurrency, count),
 		}, {
-			Name: "MAX_FAILURES", Default: "3", Help: "Unrecovered failed restarts, over all passes, at which nothing more starts.",
+			Name: "MAX_FAILURES", Default: "3", Help: "How many unresolved failed restarts, over all passes, stop any more from starting.",
 			text: e.MaxFailures, parse: into(&s.MaxFailures, count),
 		}, {
-			Name: "ROLLOUT_TIMEOUT", Default: "10m", Help: "Longest time without progress in one restart.",
+			Name: "ROLLOUT_TIMEOUT", Default: "10m", Help: "How long a restart may make no progress before it fails.",
 			text: e.RolloutTimeout, parse: into(&s.RolloutTimeout, positiveDuration),
 		}, {
 			Name: "READY_TIMEOUT", Default: "5m", Help: "Longest wait for the mesh's control plane, or for the lock.",
 			text: e.ReadyTimeout, parse: into(&s.ReadyTimeout, duration),
 		}, {
-			Name: "PASS_TIMEOUT", Help: "Longest pass, from the event's arrival. Rollouts under way are left to the next.",
+			Name: "PASS_TIMEOUT", Help: "How long a pass may take, from its event's arrival. The next pass follows the rollouts under way.",
 			text: e.PassTimeout, parse: into(&s.PassTimeout, optionalDuration),
 		}, {
-			Name: "WINDOW", Default: "always", Help: "When restarts may begin, such as Mon-Fri 22:00-06:00 Europe/Berlin; several split by semicolons.",
+			Name: "WINDOW", Default: "always", Help: "When restarts may begin, such as Mon-Fri 22:00-06:00 Europe/Berlin. Separate several windows with semicolons.",
 			text: e.Window, parse: into(&s.Window, window.Parse),
 		}, {
 			Name: "URGENT", Shape: List, Default: "cert-expired,proxy-unhealthy",
-			Help: "Triggers that waive window, wave, unhealthy and rollout-in-progress: proxy-unhealthy, unhealthy, or any reason.",
+			Help: "What makes a restart too urgent to wait for the window, its wave, healthy pods or another rollout: proxy-unhealthy, unhealthy, or any reason.",
 			text: e.Urgent, parse: into(&s.Urgent, each(oneOf(urgencies()...))), Choices: texts(urgencies()...),
 		}, {
 			Name: "ALLOW", Shape: List, Help: "Causes to waive: " + words.Join(contract.Waivable, len(contract.Waivable)) + ".",
@@ -116,7 +116,7 @@ func definePass(e *environment, s *Settings) []Definition {
 			Name: "PREFLIGHT", Default: "auto", Help: "The dry run before each restart: auto (where RBAC permits), required or off.",
 			text: e.Preflight, parse: into(&s.Preflight, oneOf(preflights...)), Choices: texts(preflights...),
 		}, {
-			Name: "DEEP", Shape: Switch, Default: "false", Help: "Dry-run every meshed workload, to find proxy-config.",
+			Name: "DEEP", Shape: Switch, Default: "false", Help: "Compare each proxy's settings with a new pod's, in a dry run, and restart those that differ.",
 			text: e.Deep, parse: into(&s.Deep, words.Bool),
 		}, {
 			Name: "PROBE", Default: "auto", Help: "How to read the proxies' certificates: auto, direct, port-forward or off.",
@@ -134,7 +134,7 @@ func definePass(e *environment, s *Settings) []Definition {
 			Name: "STATE_NAMESPACE", Default: "remesh-system", Help: "Namespace of the Lease remesh and the ConfigMap remesh-state.",
 			text: e.StateNamespace, parse: into(&s.StateNamespace, namespaceName),
 		}, {
-			Name: "LOG_LEVEL", Default: "info", Help: "Least level that is logged: debug, info, warn or error.",
+			Name: "LOG_LEVEL", Default: "info", Help: "Lowest level that is logged: debug, info, warn or error.",
 			text: e.LogLevel, parse: into(&s.LogLevel, logLevel), Choices: logLevels,
 		},
 	}

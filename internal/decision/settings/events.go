@@ -15,10 +15,10 @@ import (
 func defineEvents(e *environment, s *Events) []Definition {
 	return []Definition{
 		{
-			Name: "ALLOW_FORCE", Shape: Switch, Default: "false", Help: "Whether an event may carry force.",
+			Name: "ALLOW_FORCE", Shape: Switch, Default: "false", Help: "Whether an event may force a restart of workloads that are current.",
 			text: e.AllowForce, parse: into(&s.AllowForce, words.Bool),
 		}, {
-			Name: "EVENT_TYPES", Shape: List, Help: "foreign.type=mesh-upgraded pairs; a trailing * matches a prefix.",
+			Name: "EVENT_TYPES", Shape: List, Help: "Other event types to accept, as pairs like their.type=mesh-upgraded. A trailing * matches a prefix.",
 			text: e.EventTypes, parse: into(&s.EventTypes, pairs(eventType)),
 		}, {
 			Name: "LISTEN", Help: "Address that serve and webhook listen on.",
@@ -54,16 +54,16 @@ func defineEvents(e *environment, s *Events) []Definition {
 			Name: "TOKEN_AUDIENCE", Default: "remesh", Help: "Audience that those service accounts' tokens must be issued for.",
 			text: e.TokenAudience, parse: into(&s.TokenAudience, verbatim),
 		}, {
-			Name: "AUTH", Help: "none lets serve take events without credentials.",
+			Name: "AUTH", Help: "Set to none to let serve take events without credentials.",
 			text: e.Auth, parse: into(&s.NoAuth, noAuth),
 		}, {
 			Name: "SINK", Help: "URL that summaries go to. Unset means $K_SINK.",
 			text: e.Sink, parse: into(&s.Sink, sinkURL),
 		}, {
-			Name: "SINK_TOKEN_FILE", Default: KnativeTokenFile, Help: "File with a bearer token for the sink, reread for each send. The default may be absent.",
+			Name: "SINK_TOKEN_FILE", Default: KnativeTokenFile, Help: "File with a bearer token for the sink, reread for each send. The default file need not exist.",
 			text: e.SinkTokenFile, parse: into(&s.SinkTokenFile, verbatim),
 		}, {
-			Name: "TERMINATION_LOG", Default: "/dev/termination-log", Help: "File that run leaves its last word in, if it exists.",
+			Name: "TERMINATION_LOG", Default: "/dev/termination-log", Help: "File to which run writes its result in one line, if the file exists.",
 			text: e.TerminationLog, parse: into(&s.TerminationLog, verbatim),
 		},
 	}

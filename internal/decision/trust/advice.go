@@ -11,9 +11,9 @@ import (
 const maxInTheWay = 50
 
 const (
-	runAPass  = "Run passes until no pod is left behind; see to those that are blocked or skipped."
+	runAPass  = "Run a pass, and deal with any workload that it leaves blocked or skipped. Repeat until none is in the way."
 	lookWider = "Run a pass over all namespaces: only that can tell whether the next step is safe."
-	probeThem = "Let remesh probe every proxy (see PROBE): until then it cannot call the next step safe."
+	probeThem = "Let remesh probe every proxy (see REMESH_PROBE): until then it cannot call the next step safe."
 )
 
 // advise fills in the verdicts, which speak for the whole mesh or not at all.
@@ -60,14 +60,14 @@ func (r *rotation) advise(v *Verdict) {
 		t.Stage = "step 2 of 3: some certificates are still under the old root"
 		t.NextStep = runAPass
 	case !certain || r.root.Cert == nil:
-		t.Stage = "the bundle has several roots, and the pods seen have them all"
+		t.Stage = "the bundle has several roots, and the pods that remesh could see trust them all"
 		t.NextStep = doubt(r.Situation)
 	case len(incoming) > 0:
 		t.Stage = "step 1 of 3 is done: every pod trusts every root"
-		t.NextStep = fmt.Sprintf("Switch the issuer to one signed by root %s, then run a pass.", incoming[0].Fingerprint)
+		t.NextStep = fmt.Sprintf("Switch the issuer to one signed by root %s, then run a pass.", words.Root(incoming[0].Fingerprint))
 	case len(t.RemovableAnchors) > 0:
 		t.Stage = "step 2 of 3 is done: no certificate depends on the old root"
-		t.NextStep = fmt.Sprintf("Remove root %s from %s, then run a pass.", words.Join(t.RemovableAnchors, 3), r.Source)
+		t.NextStep = fmt.Sprintf("Remove root %s from %s, then run a pass.", words.JoinAs(words.Root, t.RemovableAnchors, 3), r.Source)
 	default:
 		t.Stage = "no rotation under way"
 	}

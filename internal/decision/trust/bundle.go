@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/remesh-dev/remesh/internal/base/words"
 )
 
 // maxBundle is what a ConfigMap can hold.
@@ -34,7 +36,7 @@ func (r Root) Valid(now time.Time) bool {
 }
 
 func (r Root) String() string {
-	return fmt.Sprintf("%s (%s)", r.Fingerprint, r.Cert.Subject.CommonName)
+	return fmt.Sprintf("%s (%s)", words.Root(r.Fingerprint), r.Cert.Subject.CommonName)
 }
 
 // Bundle is a set of roots. Order, comments, line ends and duplicates leave no trace in it.

@@ -37,7 +37,7 @@ func AssessIstio(s Situation) Verdict {
 	switch {
 	case t.PodsOnOldBundle > 0 && v.Memory.Changed.IsZero():
 		t.Stage = "the roots were edited before the first pass: " + words.Count(t.PodsOnOldBundle, "pod") + " may not have them"
-		t.NextStep = "Send a trust-anchor-rotated event to restart those, or wait until they have renewed."
+		t.NextStep = "Send a trust-anchor-rotated event to restart those, or wait until they have renewed their certificates."
 	case t.PodsOnOldBundle > 0:
 		t.Stage = "the roots changed: " + words.Count(t.PodsOnOldBundle, "pod") + " still to get them"
 		t.NextStep = runAPass
@@ -45,9 +45,9 @@ func AssessIstio(s Situation) Verdict {
 		t.Stage = "no rotation under way"
 	case t.SafeToSwitchIssuer:
 		t.Stage = "every proxy has every root"
-		t.NextStep = "Switch istiod to the new root's intermediate. Remove the old root one certificate lifetime after that, or after a forced pass."
+		t.NextStep = "Switch istiod to the new root's intermediate. Remove the old root one certificate lifetime after that, or after a pass with --force."
 	default:
-		t.Stage = "the bundle has several roots, and the pods seen have them all"
+		t.Stage = "the bundle has several roots, and the pods that remesh could see trust them all"
 		t.NextStep = doubt(s)
 	}
 	return v

@@ -26,7 +26,7 @@ func AssessLinkerd(s Situation) Verdict {
 	v.Guessed = inferred && len(s.Bundle.Roots) > 1
 	if v.Guessed {
 		v.Warnings = append(v.Warnings, "Linkerd's issuer is inferred from the proxies' certificates, so a switch shows only once one is issued; "+
-			"ISSUER_SECRET=true sees it before the first restart")
+			"with REMESH_ISSUER_SECRET=true, remesh sees it before the first restart")
 	}
 	if v.Hold == nil && v.NeedsWhole {
 		v.Hold = r.holdNarrow()
@@ -38,7 +38,7 @@ func AssessLinkerd(s Situation) Verdict {
 	}
 	if v.Down {
 		v.Warnings = append(v.Warnings, "the mesh is already down: workloads do not trust the issuer's root "+r.root.String()+
-			" and their own root is gone or expired; only restarts mend that, so they go ahead as urgent")
+			" and their own root is gone or expired; only restarts fix that, so they go ahead as urgent")
 	}
 	if r.issuer != nil {
 		v.Report.EarliestExpiry = earlier(v.Report.EarliestExpiry, r.issuer.Expires())

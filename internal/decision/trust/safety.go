@@ -45,7 +45,7 @@ func (r *rotation) holdBroken() *contract.Hold {
 	switch {
 	case r.Now.After(r.issuer.Expires()) && r.Issuer == nil:
 		return unsafe(fmt.Sprintf("the issuer %s, as the newest certificate probed shows it, expired on %s", name, date(r.issuer.Expires())),
-			"Renew the issuer, then restart linkerd-identity or set ISSUER_SECRET=true, so that remesh sees the new one.")
+			"Renew the issuer, then restart linkerd-identity or set REMESH_ISSUER_SECRET=true, so that remesh sees the new one.")
 	case r.Now.After(r.issuer.Expires()):
 		return unsafe(fmt.Sprintf("the issuer %s expired on %s", name, date(r.issuer.Expires())),
 			"Renew the issuer, with a certificate signed by a root in "+r.Source+".")
@@ -54,7 +54,7 @@ func (r *rotation) holdBroken() *contract.Hold {
 			"Restore the previous issuer, or add the root that signed this one to "+r.Source+".")
 	case !r.Bundle.Trusts(r.root.Key, r.Now):
 		return unsafe(fmt.Sprintf("the issuer's root %s is not among the valid roots of %s", r.root, r.Source),
-			fmt.Sprintf("Restore root %s in %s, and keep it until the issuer and every leaf have left it.", r.root.Fingerprint, r.Source))
+			fmt.Sprintf("Restore root %s in %s, and keep it until remesh says that it can be removed.", words.Root(r.root.Fingerprint), r.Source))
 	}
 	return nil
 }
@@ -90,8 +90,8 @@ func (r *rotation) holdDependentLeaves() *contract.Hold {
 	if len(owners) == 0 {
 		return nil
 	}
-	return unsafe(fmt.Sprintf("root %s left the bundle while certificates depend on it, in %s", lost, words.Join(owners, 3)),
-		fmt.Sprintf("Restore root %s in %s, run a pass, and remove it once removableAnchors lists it.", lost.Fingerprint, r.Source))
+	return unsafe(fmt.Sprintf("root %s left the bundle while certificates depend on it: those of %s", lost, words.JoinAs(words.Workload, owners, 3)),
+		fmt.Sprintf("Restore root %s in %s and run a pass. Keep the root until remesh says that it can be removed.", words.Root(lost.Fingerprint), r.Source))
 }
 
 func (r *rotation) holdDistrust() *contract.Hold {
@@ -100,9 +100,9 @@ func (r *rotation) holdDistrust() *contract.Hold {
 		return nil
 	}
 	old := r.Holders[slices.IndexFunc(r.Holders, r.cutOff)].Anchors.Fingerprints()
-	return unsafe(fmt.Sprintf("the issuer's root %s is not trusted by %s", r.root, words.Join(owners, 3)),
-		fmt.Sprintf("Restore the issuer under root %s, keep both roots in %s, run a pass, and switch the issuer once safeToSwitchIssuer is true.",
-			words.Join(old, 2), r.Source))
+	return unsafe(fmt.Sprintf("the issuer's root %s is not trusted by %s", r.root, words.JoinAs(words.Workload, owners, 3)),
+		fmt.Sprintf("Restore the issuer under root %s, keep both roots in %s, and run a pass. Switch the issuer only once remesh says that step 1 is done.",
+			words.JoinAs(words.Root, old, 2), r.Source))
 }
 
 // holdUnchecked waits until every leaf that the dropped root could be above has run out.
@@ -126,8 +126,8 @@ func (r *rotation) holdUnchecked() *contract.Hold {
 	if len(owners) == 0 || !r.Now.Before(until) {
 		return nil
 	}
-	return unsafe(fmt.Sprintf("root %s left the bundle, and certificates that may depend on it could not be checked, in %s", lost, words.Join(owners, 3)),
-		fmt.Sprintf("Restore root %s in %s, or let remesh probe the proxies, or wait until %s.", lost.Fingerprint, r.Source, date(until)))
+	return unsafe(fmt.Sprintf("root %s left the bundle, and certificates that may depend on it could not be checked: those of %s", lost, words.JoinAs(words.Workload, owners, 3)),
+		fmt.Sprintf("Restore root %s in %s, or let remesh probe the proxies, or wait until %s.", words.Root(lost.Fingerprint), r.Source, date(until)))
 }
 
 func (r *rotation) holdNarrow() *contract.Hold {

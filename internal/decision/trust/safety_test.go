@@ -113,7 +113,7 @@ func TestOnlyAnOutgoingRootIsRemovable(t *testing.T) {
 		if !slices.Equal(v.Report.RemovableAnchors, want) {
 			t.Errorf("removable: %v, want %v", v.Report.RemovableAnchors, want)
 		}
-		if !strings.Contains(strings.Join(v.Warnings, "\n"), older.Fingerprint()) {
+		if !strings.Contains(strings.Join(v.Warnings, "\n"), older.Fingerprint()[:12]+" (") {
 			t.Errorf("no warning of the anchor that expires within 30 days: %v", v.Warnings)
 		}
 	}

@@ -14,7 +14,7 @@ const expiryNotice = 30 * 24 * time.Hour
 
 // Holder is one live pod with a proxy.
 type Holder struct {
-	// Workload names the pod's owner.
+	// Workload names the pod's owner, as namespace/Kind/name.
 	Workload string
 	// Anchors is nil where the pod's spec does not show them.
 	Anchors *Bundle

@@ -179,9 +179,9 @@ func TestWhatIsMissingIsNamed(t *testing.T) {
 	contains(t, fmt.Sprint(err), "holds no Namespace, ConfigMap, which", dump.Command)
 
 	for without, warning := range map[string]string{
-		`"kind":"StatefulSet","metadata"`: "no StatefulSet for shop/Pod/db-0",
-		`"name":"db-0"`:                   "no Pod for shop/StatefulSet/db",
-		`"name":"shop"`:                   "no Namespace for shop/StatefulSet/db, shop/Deployment/web",
+		`"kind":"StatefulSet","metadata"`: "no StatefulSet for pod/db-0 in shop",
+		`"name":"db-0"`:                   "no Pod for statefulset/db in shop",
+		`"name":"shop"`:                   "no Namespace for statefulset/db in shop, deployment/web in shop",
 		`"kind":"PodDisruptionBudget"`:    "holds no PodDisruptionBudget; if the cluster has any",
 	} {
 		s := plan(t, "-", lines(objects(without)))

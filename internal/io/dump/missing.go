@@ -49,16 +49,16 @@ func (c *Cluster) gaps(s *fleet.Snapshot) (gaps []string) {
 	lacks := map[fleet.Kind][]string{}
 	for _, pod := range s.Strays {
 		if owner := cmp.Or(c.setOwners[pod.Owner.UID], pod.Owner); !pod.Terminating {
-			lacks[owner.Kind] = append(lacks[owner.Kind], pod.Namespace+"/Pod/"+pod.Name)
+			lacks[owner.Kind] = append(lacks[owner.Kind], "pod/"+pod.Name+" in "+pod.Namespace)
 		}
 	}
 	for _, w := range s.Workloads {
 		// A control plane is judged by its Deployments' status, and people save those alone.
 		ofMesh := w.Labels["app"] == "istiod" || w.Labels[fleet.LinkerdComponent] != "" || w.Template.Labels["app"] == "ztunnel"
 		if c.whole.Namespaces[w.Namespace] == nil {
-			lacks[namespaceKind] = append(lacks[namespaceKind], w.String())
+			lacks[namespaceKind] = append(lacks[namespaceKind], w.Describe())
 		} else if len(w.Pods) == 0 && w.Status.Total > 0 && !ofMesh {
-			lacks[podKind] = append(lacks[podKind], w.String())
+			lacks[podKind] = append(lacks[podKind], w.Describe())
 		}
 	}
 	for _, kind := range slices.Sorted(maps.Keys(lacks)) {

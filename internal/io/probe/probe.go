@@ -171,7 +171,7 @@ func (p *Prober) note(pod *fleet.Pod, leaf *trust.Leaf, err error) {
 		p.silent[pod.Namespace]++
 	}
 	if p.failure == nil {
-		p.failure = fmt.Errorf("pod %s/%s: %w", pod.Namespace, pod.Name, err)
+		p.failure = fmt.Errorf("pod/%s in %s: %w", pod.Name, pod.Namespace, err)
 	}
 }
 

@@ -94,9 +94,9 @@ func (x Explanation) pods(p *render.Page, wide bool) {
 		}
 		rows = append(rows, pod.row(pod.Name, state, pod.certificate()))
 	}
-	rows = append(rows, x.NewPod.row("new, by the rules", "-", x.NewPod.under()))
+	rows = append(rows, x.NewPod.row("a new pod, expected", "-", x.NewPod.under()))
 	if x.DryRun != nil {
-		rows = append(rows, x.DryRun.row("new, in a dry run", "-", ""))
+		rows = append(rows, x.DryRun.row("a new pod, in a dry run", "-", ""))
 	}
 	p.Table(2, []string{"POD", "STATE", "PROXY", "ANCHORS", "CERTIFICATE"}, rows)
 	if rest := len(x.Pods) - len(shown); rest > 0 {
@@ -113,14 +113,14 @@ func (p Proxy) row(name, state, certificate string) []string {
 	if p.Mesh == "" {
 		return []string{name, state, "none", "-", "-"}
 	}
-	return []string{name, state, p.Version, cmp.Or(render.ShortRoots(p.Anchors), "not shown"), cmp.Or(certificate, "-")}
+	return []string{name, state, p.Version, cmp.Or(words.JoinAs(words.Root, p.Anchors, 3), "not shown"), cmp.Or(certificate, "-")}
 }
 
 func (p Proxy) under() string {
 	if p.Root == "" {
 		return ""
 	}
-	return "under " + render.ShortRoot(p.Root)
+	return "under " + words.Root(p.Root)
 }
 
 func (p Pod) certificate() string {
@@ -137,7 +137,7 @@ func (p Pod) certificate() string {
 func (x Explanation) guards(p *render.Page, wide bool) {
 	title := "Guards"
 	if len(x.Workload.Reasons) == 0 {
-		title += ", were it stale"
+		title += ", if it were stale"
 	}
 	p.Heading(render.Strong, title)
 	var content []string

@@ -17,18 +17,6 @@ type fact struct {
 	label, text string
 }
 
-// ShortRoot cuts a root's fingerprint to a length that people can compare.
-func ShortRoot(fingerprint string) string { return fingerprint[:min(12, len(fingerprint))] }
-
-// ShortRoots lists some of a bundle's roots.
-func ShortRoots(fingerprints []string) string {
-	short := make([]string, len(fingerprints))
-	for i, fingerprint := range fingerprints {
-		short[i] = ShortRoot(fingerprint)
-	}
-	return words.Join(short, 3)
-}
-
 // meshFacts gives each control plane with its target, and then the state of its mesh's trust.
 func meshFacts(s contract.Summary) (facts []fact) {
 	for _, m := range s.Meshes {
@@ -46,9 +34,9 @@ func meshFacts(s contract.Summary) (facts []fact) {
 	}
 	for _, t := range s.Trust {
 		if len(t.Anchors) > 0 {
-			text := "trusts " + ShortRoots(t.Anchors)
+			text := "trusts " + words.JoinAs(words.Root, t.Anchors, 3)
 			if t.IssuerRoot != "" && len(t.Anchors) > 1 {
-				text += ", issues under " + ShortRoot(t.IssuerRoot)
+				text += ", issues certificates under " + words.Root(t.IssuerRoot)
 			}
 			facts = append(facts, fact{t.Mesh, strings.TrimSuffix(text+"; "+t.Stage, "; ")})
 		}
@@ -63,7 +51,7 @@ func trustFacts(s contract.Summary) (facts []fact) {
 			facts = append(facts, fact{t.Mesh, t.NextStep})
 		}
 		if len(t.InTheWay) > 0 && t.NextStep != "" {
-			facts = append(facts, fact{t.Mesh, "In the way: " + words.Join(t.InTheWay, 5)})
+			facts = append(facts, fact{t.Mesh, "In the way: " + words.JoinAs(words.Workload, t.InTheWay, 5)})
 		}
 		if len(t.RetirableRevisions) > 0 {
 			facts = append(facts, fact{t.Mesh, "Revisions that no pod runs and no workload would get: " + words.Join(t.RetirableRevisions, 5)})
@@ -103,13 +91,13 @@ func closingFacts(s contract.Summary) (facts []fact) {
 func order(f *contract.Forecast) string {
 	stages := make([]string, len(f.Stages))
 	for i, stage := range f.Stages {
-		stages[i] = fmt.Sprintf("%s (%d)", stage.Name, stage.Workloads)
+		stages[i] = fmt.Sprintf("%s (%s)", stage.Name, words.Count(stage.Workloads, "workload"))
 		if i > 0 || f.Canary != "" {
 			stages[i] = "then " + stages[i]
 		}
 	}
 	if f.Canary != "" {
-		stages = append([]string{f.Canary + " as the canary"}, stages...)
+		stages = append([]string{words.Workload(f.Canary) + " as the canary"}, stages...)
 	}
 	return words.Join(stages, 12)
 }

@@ -175,7 +175,7 @@ func (b *Board) drawRow(w io.Writer, i int) error {
 	f := underWay[i]
 	text := fmt.Sprintf("  %s (%s) waits for %s", f.name, time.Since(f.since).Truncate(time.Second), f.waiting)
 	if width < narrow {
-		text = fmt.Sprintf("  %s: %s", f.name[strings.LastIndex(f.name, "/")+1:], f.waiting)
+		text = fmt.Sprintf("  %s: %s", f.title, f.waiting)
 	}
 	if i == maxRows-1 && len(underWay) > maxRows {
 		text = fmt.Sprintf("  and %d more", len(underWay)-i)

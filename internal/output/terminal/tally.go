@@ -13,8 +13,9 @@ import (
 
 // restart is one restart under way.
 type restart struct {
-	name, waiting string
-	since         time.Time
+	// title is the name without its namespace, for a narrow screen.
+	name, title, waiting string
+	since                time.Time
 }
 
 // tally adds up a pass's progress. It counts by name, since the pass's own numbers start over in each round.
@@ -32,7 +33,7 @@ type tally struct {
 // note takes a change, and returns the line that tells of a restart's beginning or end, if it is one.
 func (t *tally) note(p contract.Progress, now time.Time) (line string, tone render.Tone) {
 	w := p.Workload
-	name := w.Namespace + "/" + w.Title()
+	name := w.Title() + " in " + w.Namespace
 	if t.done == nil {
 		t.done = map[string]bool{}
 	}
@@ -44,7 +45,7 @@ func (t *tally) note(p contract.Progress, now time.Time) (line string, tone rend
 			t.underWay[i].waiting = p.Waiting
 			return "", render.Plain
 		}
-		t.underWay = append(t.underWay, restart{name: name, waiting: p.Waiting, since: now})
+		t.underWay = append(t.underWay, restart{name: name, title: w.Title(), waiting: p.Waiting, since: now})
 		return fmt.Sprintf("working on %s for %s", name, words.Join(w.Reasons, len(w.Reasons))), render.Plain
 	}
 	t.done[name] = true
@@ -66,7 +67,7 @@ func (t *tally) note(p contract.Progress, now time.Time) (line string, tone rend
 	}
 	t.spent += took
 	t.timed++
-	return fmt.Sprintf("%s in %s", line, took.Round(time.Second)), render.Good
+	return fmt.Sprintf("%s (%s)", line, took.Round(time.Second)), render.Good
 }
 
 // left estimates the time that remains from the restarts so far, and until one has ended from the plan's guess.

@@ -18,7 +18,7 @@ func TestTheTimeLeftFollowsTheRestartsSoFar(t *testing.T) {
 	if left := sum.left(10, start.Add(time.Minute)); left != 59*time.Minute {
 		t.Errorf("before any restart has ended, %s is left and not the plan's estimate", left)
 	}
-	if line := note("canary", contract.Restarted, 2*time.Minute); line != "restarted  shop/deployment/canary in 2m0s" {
+	if line := note("canary", contract.Restarted, 2*time.Minute); line != "restarted  deployment/canary in shop (2m0s)" {
 		t.Errorf("the line is %q", line)
 	}
 	note("web", "", 2*time.Minute)

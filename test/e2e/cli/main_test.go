@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/remesh-dev/remesh/internal/output/render"
+	"github.com/remesh-dev/remesh/internal/base/words"
 	"github.com/remesh-dev/remesh/test/e2e/internal/rig"
 	"github.com/remesh-dev/remesh/test/testbed"
 	"github.com/remesh-dev/remesh/test/testbed/linkerd"
@@ -32,7 +32,7 @@ func TestWithACluster(t *testing.T) {
 	config, err := clientcmd.LoadFromFile(path)
 	r.Must(err)
 	env := []string{
-		"KUBECONFIG=" + path, "ADMIN=" + r.Kubeconfig(), "KUBECTL=" + r.Kubectl, "ROOT=" + render.ShortRoot(r.Plan("-n", "plain").Trust[0].Anchors[0]),
+		"KUBECONFIG=" + path, "ADMIN=" + r.Kubeconfig(), "KUBECTL=" + r.Kubectl, "ROOT=" + words.Root(r.Plan("-n", "plain").Trust[0].Anchors[0]),
 		"TOKEN=" + config.AuthInfos[config.Contexts[config.CurrentContext].AuthInfo].Token,
 	}
 	t.Run("reading", func(t *testing.T) { scripts(t, "reading", env...) })

@@ -39,7 +39,7 @@ func testQuestion(r *rig.Rig) {
 	s.press("yse\n")
 	s.await(`neither yes nor no.\n` + question)
 	s.press(" Yes \n")
-	r.Contains(s.finish(), "[0/1] working on asked/deployment/web", "Outcome: converged")
+	r.Contains(s.finish(), "[0/1] working on deployment/web in asked", "Outcome: converged")
 	if strings.Contains(s.raw(), "\x1b") {
 		r.T.Error("a dumb terminal got an escape sequence")
 	}
@@ -66,10 +66,10 @@ func testProgress(r *rig.Rig) {
 
 	// The next pass finds the lock free and goes on. Its log passes above the bar.
 	wide := onTerminal(r, 160, "", "run", "-n", "watched", "--yes", "--concurrency", "1", "--ready-timeout", "0s", "--log-level", "debug")
-	wide.await(`(?s)restart adopted.*\n\[-+\] 0/2 done, [^\n]* left\n  watched/deployment/\S+ \(\w+\) waits for pod [^\n]*\n\n$`)
+	wide.await(`(?s)restart adopted.*\n\[-+\] 0/2 done, [^\n]* left\n  deployment/\S+ in watched \(\w+\) waits for pod [^\n]*\n\n$`)
 	r.ClearRule("hold")
 	screen = wide.finish()
-	r.Contains(screen, "\nrestarted  watched/deployment/web in ", "Restarted (2)", "Outcome: converged")
+	r.Contains(screen, "\nrestarted  deployment/web in watched (", "Restarted (2)", "Outcome: converged")
 	if trail.MatchString(screen) {
 		r.T.Error("the log tore the bar")
 	}

@@ -64,7 +64,7 @@ func TestTheFirstScreen(t *testing.T) {
 	script := strings.ReplaceAll(blocks(t, "sh")[demoBlock], "make test", "make -n test")
 	shown := strings.Split(blocks(t, "text")[0], "\n\n")
 	expectOutput(t, shell(t, script), append(shown,
-		"Simulated:", "restarted   shop/Deployment/web", "The sink received dev.remesh.pass.finished", "5 restarted, 1 blocked",
+		"Simulated:", "restarted   deployment/web in shop", "The sink received dev.remesh.pass.finished", "5 restarted, 1 blocked",
 		"unsafe: the issuer's root", "step 2 of 3 is done", "stopped and removed", "go test")...)
 }
 

@@ -71,7 +71,7 @@ func TestTheRunbookCarriesARotationFromEndToEnd(t *testing.T) {
 
 	t.Log("step 1, with the issuer switched before the pods have the bundle")
 	m.SetBundle(pki.Bundle(m.a, m.b))
-	m.expectHold(m.Run(), "Restore the issuer under root "+a)
+	m.expectHold(m.Run(), "Restore the issuer under root "+a[:12]+",")
 	m.SetIssuer(oldIssuer)
 	before := m.Plan()
 	m.Expect(before, incomplete, append(with("planned", shop...), with("blocked control-plane", controlPlane...)...)...)
@@ -88,7 +88,7 @@ func TestTheRunbookCarriesARotationFromEndToEnd(t *testing.T) {
 	}
 	m.ExpectPatched(everything...)
 	m.Same("removable anchors after step 1", first.Trust[0].RemovableAnchors)
-	m.Contains(first.Trust[0].NextStep, "Switch the issuer", b)
+	m.Contains(first.Trust[0].NextStep, "Switch the issuer", b[:12]+",")
 
 	t.Log("a re-saved bundle and a renewed issuer are no change")
 	m.SetBundle("# roots\r\n" + strings.ReplaceAll(pki.Bundle(m.b, m.a, m.b), "\n", "\r\n"))
@@ -101,7 +101,7 @@ func TestTheRunbookCarriesARotationFromEndToEnd(t *testing.T) {
 	m.Same("removable anchors before step 2's pass", before.Trust[0].RemovableAnchors)
 	m.Same("reasons", []string{before.Reasons("web")}, "issuer-rotated")
 	m.SetBundle(m.b.PEM())
-	m.expectHold(m.Run("--allow", "control-plane"), "Restore root "+a)
+	m.expectHold(m.Run("--allow", "control-plane"), "Restore root "+a[:12]+" in")
 	m.SetBundle(pki.Bundle(m.a, m.b))
 	second := book.stage(2)
 	m.ExpectPatched(slices.DeleteFunc(slices.Clone(everything), func(name string) bool { return name == "linkerd-identity" })...)
@@ -172,7 +172,7 @@ func TestANarrowPassLooksAtTheWholeMeshDuringARotation(t *testing.T) {
 	m.ResetAudit()
 
 	m.SetIssuer(m.b.NewIssuer())
-	m.expectHold(m.Run("-n", "shop"), "other/Deployment/behind")
+	m.expectHold(m.Run("-n", "shop"), "deployment/behind in other")
 }
 
 func TestADroppedRootHoldsWhileLeavesAreUnchecked(t *testing.T) {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/remesh-dev/remesh/internal/base/contract"
@@ -50,8 +49,13 @@ func TestAnEventOutlivesAKillAndIsAcknowledgedAfterItsSummary(t *testing.T) {
 		"ce-specversion", "1.0", "ce-type", "mesh-upgraded", "ce-source", "test", "ce-id", "queued", "traceparent", traceParent)
 	killed := r.StartRun()
 	awaitRestart(r)
-	if _, err := durable.Next(jetstream.FetchMaxWait(config.AckWait * 3 / 2)); err == nil {
-		t.Fatal("the message was not kept in progress")
+	answers, err := server.Conn().SubscribeSync("$JS.ACK.>")
+	r.Must(err)
+	for range 2 {
+		answer, err := answers.NextMsg(time.Minute)
+		if err != nil || string(answer.Data) != "+WPI" {
+			t.Fatalf("the message was not kept in progress: got %v, %v", answer, err)
+		}
 	}
 	killed.Signal(syscall.SIGKILL)
 	killed.Wait()

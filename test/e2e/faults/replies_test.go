@@ -52,12 +52,18 @@ func TestEverySortOfRequestSurvivesA500(t *testing.T) {
 func TestSlowRepliesOnlySlowThePass(t *testing.T) {
 	w := newWorld(t, four)
 	all := w.proxy.Inject(proxy.All(), proxy.Slow(30*time.Millisecond))
-	// This outlasts a renewal of the Lease, which must not queue behind it.
-	patch := w.proxy.Inject(proxy.All(proxy.Patches, proxy.Path("b")), proxy.Slow(3500*time.Millisecond))
+	arrived, release := w.stall(proxy.All(proxy.Patches, proxy.Path("b")))
+	defer release()
 
-	w.expectRestarted(w.Run(), four...)
+	pass := w.StartRun()
+	arrived()
+	// The patch outlasts a renewal of the Lease, which must not queue behind it.
+	renewals := w.proxy.Inject(proxy.All(proxy.Writes, proxy.Path("leases")), proxy.Slow(0))
+	w.awaitHits(renewals, 1)
+	release()
+	w.expectRestarted(pass.Wait(), four...)
 	w.expectWell(four...)
-	w.expectMet(all, patch)
+	w.expectMet(all)
 }
 
 func TestAWriteWhoseReplyIsLostCountsOnce(t *testing.T) {

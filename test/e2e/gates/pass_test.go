@@ -84,7 +84,7 @@ func TestOlderPodsRestartOnceForTheirGateAndOnlyWithAnInjector(t *testing.T) {
 	// Behind an export now, and nothing sets the gate.
 	r.Apply(export(routes.LatticeGroup, "shop", "worker"))
 	awaitGates(r, "worker", latticeGate)
-	got = r.Run("--rollout-timeout", "3s")
+	got = r.RunOutOfProgress(func(log string) bool { return strings.Contains(log, "waits for readiness gate "+latticeGate) })
 	r.Expect(got, contract.OutcomeFailed, "worker failed timeout")
 	r.Contains(got.Workload("worker").Detail, latticeGate)
 	r.ExpectPatched("worker")

@@ -2,6 +2,7 @@ package pass_test
 
 import (
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -90,7 +91,8 @@ func TestAnOldPodThatNeverTerminatesIsAFailure(t *testing.T) {
 	s.upgrade()
 	s.SetRule("linger", testbed.WithProxy(oldProxy), testbed.Behavior{HoldStop: true})
 
-	s.Expect(s.Run("--rollout-timeout", "2s"), failed, "web failed timeout")
+	stuck := func(log string) bool { return strings.Contains(log, " to terminate") }
+	s.Expect(s.RunOutOfProgress(stuck), failed, "web failed timeout")
 	s.ClearRule("linger")
 	s.Settle()
 	s.Expect(s.Run(), converged)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/remesh-dev/remesh/test/e2e/internal/rig"
 	"github.com/remesh-dev/remesh/test/testbed"
+	"github.com/remesh-dev/remesh/test/testbed/kube"
 )
 
 func (s *shop) lease() *coordinationv1.Lease {
@@ -98,12 +99,30 @@ func TestAPassThatMustEndReportsAndFreesTheLease(t *testing.T) {
 		t.Errorf("the Lease is still held by %s", *holder)
 	}
 	s.Expect(s.Plan(), incomplete, append(with("planned", names[1:]...), "web-00 deferred rollout-in-progress")...)
-	s.Expect(s.Run("--pass-timeout", "8s"), incomplete, with("deferred time-budget", names...)...)
+	s.Expect(s.runOutOfTimeWhileFollowing(), incomplete, with("deferred time-budget", names...)...)
 	s.ExpectPatched("web-00")
 
 	release()
 	s.Expect(s.Run(), converged, with("restarted", names...)...)
 	s.ExpectPatched(names[1:]...)
+}
+
+// runOutOfTimeWhileFollowing returns a pass whose time ran out after it had adopted a restart. A machine
+// too slow to get that far is given more.
+func (s *shop) runOutOfTimeWhileFollowing() rig.Result {
+	s.T.Helper()
+	for limit := 2 * time.Second; limit < kube.Patience; limit *= 2 {
+		began := time.Now()
+		run := s.Run("--pass-timeout", limit.String())
+		if time.Since(began) < limit {
+			s.T.Fatalf("the pass ended before its %s were over: %s", limit, run.Message)
+		}
+		if strings.Contains(run.Stderr, "restart adopted") {
+			return run
+		}
+	}
+	s.T.Fatal("no pass adopted the restart")
+	return rig.Result{}
 }
 
 func TestLosingTheLeaseStopsAllWritesAndOthersWaitTheirTurn(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -12,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/remesh-dev/remesh/test/testbed"
+	"github.com/remesh-dev/remesh/test/testbed/admission"
 	"github.com/remesh-dev/remesh/test/testbed/pki"
 )
 
@@ -155,13 +157,20 @@ webhooks:
     objectSelector: {matchLabels: {app: a-stubborn}}
     rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]`)
 	s.Eventually("the webhook to refuse", func() bool { return s.Plan().Workload("a-stubborn").Cause != "" })
-	release := s.hold("b-slow")
+	// The outage lasts for c-last's first dry run, so that it ends neither too soon nor too late.
+	var dryRuns atomic.Int32
+	s.mesh.OnAdmission(func(r admission.Request) {
+		if !r.DryRun || r.Pod.Labels["app"] != "c-last" {
+			return
+		}
+		if dryRuns.Add(1) == 1 {
+			s.mesh.Down()
+		} else {
+			s.mesh.Up()
+		}
+	})
 
-	p := s.StartRun("--ready-timeout", "5s")
-	s.awaitRolling(1)
-	s.mesh.Down()
-	release()
+	p := s.StartRun("--ready-timeout", "2s")
 	s.Eventually("a second wait for the mesh", func() bool { return strings.Count(p.Stderr(), "waiting for the mesh") == 2 })
-	s.mesh.Up()
 	s.Expect(p.Wait(), incomplete, "a-stubborn deferred mesh-not-ready", "b-slow restarted", "c-last restarted")
 }

@@ -2,6 +2,7 @@ package pass_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -59,7 +60,7 @@ func TestMinReadySecondsAndScalingAreHonoured(t *testing.T) {
 	s.Settle()
 	release := s.hold("scaled", "nowhere")
 
-	p := s.StartRun("--rollout-timeout", "30s")
+	p := s.StartRun()
 	s.awaitRolling(1)
 	s.EditDeployment("shop", "scaled", testbed.Replicas(3))
 	s.Eventually("the scaled pods", func() bool { return len(s.Pods("shop", "scaled")) >= 4 })
@@ -104,7 +105,13 @@ func TestAFailureIsToldInTheClustersOwnWords(t *testing.T) {
 	s.Settle()
 	s.verifyTarget()
 
-	run := s.Run("--rollout-timeout", "4s", "--max-failures", "20", "--preflight", "off")
+	stuck := func(log string) bool {
+		complaints, err := s.Client.CoreV1().Events("strict").List(t.Context(), metav1.ListOptions{FieldSelector: "reason=FailedCreate,involvedObject.name=refused-set"})
+		s.Must(err)
+		awaited := strings.Contains(log, gate) && strings.Contains(log, "Unschedulable") && strings.Contains(log, "a pod that cannot be created")
+		return awaited && len(complaints.Items) > 0 && slices.Contains(s.rolled(), "creating") && len(s.events("RestartFailed")) >= 3
+	}
+	run := s.RunOutOfProgress(stuck, "--max-failures", "20", "--preflight", "off")
 	s.Expect(run, failed, append(with("failed crash", "crash", "pull"),
 		with("failed timeout", "creating", "deadline", "gated", "unplaced", "refused", "refused-set")...)...)
 	for name, words := range map[string][]string{

@@ -19,6 +19,7 @@ import (
 
 	"github.com/remesh-dev/remesh/test/e2e/internal/rig"
 	"github.com/remesh-dev/remesh/test/testbed"
+	"github.com/remesh-dev/remesh/test/testbed/kube"
 	"github.com/remesh-dev/remesh/test/testbed/linkerd"
 )
 
@@ -110,17 +111,37 @@ func TestNothingStartsAfterTheWindowCloses(t *testing.T) {
 	s := newShop(t, "first", "second")
 	s.upgrade()
 	release := s.hold()
-	// Windows close on a whole minute, so the server's clock, which remesh goes by, is set to just before one.
-	closes := time.Now().Add(15 * time.Second)
-	minute := closes.Add(time.Hour).Truncate(time.Minute).UTC()
-	window := minute.Add(-time.Hour).Format("15:04") + "-" + minute.Format("15:04")
 
-	p := s.StartRun("--window", window, "--kubeconfig", s.aheadBy(minute.Sub(closes)))
-	s.awaitRolling(1)
-	s.Eventually("the window to close", func() bool { return time.Now().After(closes.Add(time.Second)) })
+	p, closes := s.beginInAClosingWindow()
+	// The pass dates its Lease by the clock that it holds the window against.
+	s.Eventually("the window to close", func() bool { return s.lease().Spec.RenewTime.After(closes) })
 	release()
 	s.Expect(p.Wait(), incomplete, "first restarted", "second deferred window")
 	s.ExpectPatched("first")
+}
+
+// beginInAClosingWindow returns a pass whose first restart began shortly before its window closes, and
+// that moment by the pass's clock. A machine too slow to begin one in the time left is given more.
+func (s *shop) beginInAClosingWindow() (*rig.Process, time.Time) {
+	s.T.Helper()
+	for left := 3 * time.Second; left < kube.Patience; left *= 2 {
+		// Windows close on a whole minute, so the server's clock, which remesh goes by, is set to just before one.
+		closesHere := time.Now().Add(left)
+		closes := closesHere.Add(time.Hour).Truncate(time.Minute).UTC()
+		window := closes.Add(-time.Hour).Format("15:04") + "-" + closes.Format("15:04")
+		p := s.StartRun("--window", window, "--kubeconfig", s.aheadBy(closes.Sub(closesHere)))
+		s.Eventually("a restart, or the end of the pass", func() bool { return len(s.rolled()) > 0 || p.Exited() })
+		if !p.Exited() {
+			return p, closes
+		}
+		// The server tells its time in whole seconds.
+		if time.Until(closesHere) > time.Second {
+			s.T.Fatal("the pass ended while its window was open")
+		}
+		s.Expect(p.Wait(), incomplete, with("deferred window", "first", "second")...)
+	}
+	s.T.Fatal("no pass began a restart in its window")
+	return nil, time.Time{}
 }
 
 // aheadBy returns a kubeconfig for the same cluster, behind a proxy that dates its answers later.

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -87,6 +88,18 @@ func (r *Rig) Run(flags ...string) Result {
 func (r *Rig) StartEvent(event string, flags ...string) *Process {
 	r.T.Helper()
 	return Start(r.T, r.Env, event, append([]string{"run", "-o", "json", "--event", "-"}, flags...)...)
+}
+
+// RunOutOfProgress begins restarts and, once they are stuck where the test wants them, leaves them to a pass
+// that allows them no more time. One pass with a short ROLLOUT_TIMEOUT could give up before they got there.
+// stuck is given the first pass's debug log.
+func (r *Rig) RunOutOfProgress(stuck func(log string) bool, flags ...string) Result {
+	r.T.Helper()
+	first := r.StartRun(append([]string{"--log-level", "debug"}, flags...)...)
+	r.Eventually("the restarts to get stuck", func() bool { return stuck(first.Stderr()) })
+	first.Signal(syscall.SIGTERM)
+	first.Wait()
+	return r.Run(append([]string{"--rollout-timeout", "1ms"}, flags...)...)
 }
 
 // Plan runs remesh plan.

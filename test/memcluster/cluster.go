@@ -47,6 +47,8 @@ type Mesh struct {
 	// Injects is the version that pods get and DryRuns the one that dry runs show, where they differ from Version.
 	Injects, DryRuns string
 	NotReady         bool
+	// SkipsPods leaves new pods without a proxy, while dry runs still get one.
+	SkipsPods bool
 	// Roots is the trust bundle, and Issuer signs the certificates of new pods.
 	Roots  string
 	Issuer *pki.Cert
@@ -129,6 +131,42 @@ func (c *Cluster) ChangeWorkload(name string, edit func(*fleet.Workload)) {
 	a.workload.Annotations = maps.Clone(a.workload.Annotations)
 	edit(&a.workload)
 	a.changed()
+}
+
+// Delete removes a workload with its pods.
+func (c *Cluster) Delete(name string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	gone := c.app(name)
+	gone.workload.Deleting = true
+	gone.changed()
+	c.apps = slices.DeleteFunc(c.apps, func(a *app) bool { return a == gone })
+}
+
+// Mend ends a workload's crashes, and lets its rollout go on.
+func (c *Cluster) Mend(name string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	a := c.app(name)
+	a.spec.CrashesOn = ""
+	for i, pod := range a.workload.Pods {
+		if !pod.Ready {
+			a.workload.Pods[i] = ready(pod)
+		}
+	}
+	c.reconcile(a)
+}
+
+// Versions returns the distinct proxy versions among a workload's pods, sorted; "" is no proxy.
+func (c *Cluster) Versions(name string) []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var versions []string
+	for _, pod := range c.app(name).workload.Pods {
+		versions = append(versions, proxyVersion(pod))
+	}
+	slices.Sort(versions)
+	return slices.Compact(versions)
 }
 
 // Allow sets how many disruptions a budget's status allows. It is one at first.

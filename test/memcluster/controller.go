@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -48,6 +49,13 @@ func (c *Cluster) proxy(version string) *fleet.Proxy {
 	return &fleet.Proxy{Mesh: fleet.Linkerd, Image: "proxy:" + version, Anchors: trust.ParseBundle(c.mesh.Roots)}
 }
 
+func proxyVersion(pod *fleet.Pod) string {
+	if pod.Proxy == nil {
+		return ""
+	}
+	return strings.TrimPrefix(pod.Proxy.Image, "proxy:")
+}
+
 func (c *Cluster) newPod(a *app) *fleet.Pod {
 	c.serial++
 	name := fmt.Sprint(a.spec.Name, "-", c.serial)
@@ -55,6 +63,10 @@ func (c *Cluster) newPod(a *app) *fleet.Pod {
 		Namespace: a.workload.Namespace, Name: name, UID: types.UID(name), Labels: map[string]string{"budget": a.spec.Budget},
 		Stamp: a.workload.Template.Stamp, Created: time.Now(), Since: time.Now(), Trouble: &fleet.Trouble{Message: "is not Ready"},
 		Proxy: c.proxy(cmp.Or(c.mesh.Injects, c.mesh.Version)),
+	}
+	if c.mesh.SkipsPods {
+		pod.Proxy = nil
+		return pod
 	}
 	if !c.mesh.Mute {
 		issuer := &trust.Issuer{Chain: []*x509.Certificate{c.mesh.Issuer.X509}}
@@ -100,7 +112,7 @@ func (c *Cluster) start(a *app, pod *fleet.Pod) {
 		return
 	}
 	started := ready(pod)
-	if pod.Proxy.Image == "proxy:"+a.spec.CrashesOn {
+	if a.spec.CrashesOn != "" && proxyVersion(pod) == a.spec.CrashesOn {
 		started.Ready = false
 		started.Trouble = &fleet.Trouble{Message: "is in CrashLoopBackOff", Fatal: true}
 	}

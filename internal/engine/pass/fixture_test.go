@@ -65,6 +65,10 @@ func (s scene) expect(got ran, outcome contract.Outcome, want ...string) {
 	var rows []string
 	for _, w := range got.Workloads {
 		rows = append(rows, strings.TrimSpace(fmt.Sprint(w.Name, " ", w.Result, " ", w.Cause)))
+		unexplained := w.Cause != "" && (w.Detail == "" || w.NextStep == "")
+		if unexplained || len(w.Reasons) == 0 {
+			s.Errorf("%s lacks a reason, a detail or a next step: %+v", w.Name, w)
+		}
 	}
 	slices.Sort(rows)
 	if got.Outcome != outcome || !slices.Equal(rows, want) {

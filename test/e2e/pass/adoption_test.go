@@ -27,37 +27,6 @@ func (s *shop) oldPods(name string) int {
 	return len(slices.DeleteFunc(s.Pods("shop", name), func(p *corev1.Pod) bool { return testbed.ProxyTag(p) != oldProxy }))
 }
 
-func TestAdoptedRolloutsThatHaveCrashedCountBeforeAnythingStarts(t *testing.T) {
-	names := numbered("web", 6)
-	s := newShop(t, names...)
-	s.upgrade()
-	s.verifyTarget()
-	release := s.hold()
-	s.interrupt(3, "--concurrency", "3")
-	s.SetRule("crash", testbed.All(testbed.In("shop"), testbed.WithProxy(newProxy)), testbed.Behavior{Crash: linkerd.ProxyContainer})
-	release()
-
-	s.Expect(s.Run(), failed, append(with("failed crash", names[:3]...), with("deferred halted", names[3:]...)...)...)
-	s.ExpectPatched()
-}
-
-func TestAPassThatWaitsBehindAnotherScopesRolloutEndsWhenTold(t *testing.T) {
-	s := newShop(t, "slow")
-	s.Namespace("other", testbed.LinkerdEnabled())
-	s.Deployment("other", "web")
-	s.upgrade()
-	s.hold()
-	s.interrupt(1, "-n", "shop")
-
-	// The signal and the end of the other flight race, so one try could pass by luck.
-	for range 5 {
-		p := s.StartRun("-n", "other")
-		s.awaitLog(p, "restart adopted")
-		p.Signal(syscall.SIGTERM)
-		s.Expect(p.Wait(), incomplete, "web deferred stopped")
-	}
-}
-
 func TestAdoptedEvictionsKeepToTheWindow(t *testing.T) {
 	s := newShop(t)
 	s.ReplicaSet("shop", "web", testbed.Replicas(3))

@@ -1,13 +1,10 @@
 package pass_test
 
 import (
-	"fmt"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/remesh-dev/remesh/test/recorded"
 	"github.com/remesh-dev/remesh/test/testbed"
@@ -75,42 +72,6 @@ func TestARollbackEvictsThePodThatAStatefulSetIsStuckOn(t *testing.T) {
 	}
 }
 
-func TestAFailureCountsInEveryPassUntilItIsOver(t *testing.T) {
-	ways := map[string]func(*shop){
-		"the workload recovers": func(s *shop) {
-			s.ClearRule("crash")
-			s.Settle()
-		},
-		"it is deleted": func(s *shop) {
-			s.Must(s.Client.AppsV1().Deployments("shop").Delete(s.T.Context(), "bad", metav1.DeleteOptions{}))
-		},
-		"it is opted out": func(s *shop) {
-			s.EditDeployment("shop", "bad", testbed.Annotation("remesh.dev/skip", "true"))
-		},
-	}
-	for name, end := range ways {
-		t.Run(name, func(t *testing.T) {
-			s := newShop(t, "bad")
-			s.Namespace("other", testbed.LinkerdEnabled())
-			s.Deployment("other", "web")
-			s.SetRule("crash", testbed.All(testbed.In("shop"), testbed.WithProxy(newProxy)), testbed.Behavior{Crash: testbed.AppContainer})
-			s.upgrade()
-			s.Env = append(s.Env, "REMESH_MAX_FAILURES=1")
-			s.Expect(s.Run("-n", "shop"), failed, "bad failed crash")
-			narrow := s.Run("-n", "other")
-			s.Expect(narrow, failed, "web deferred halted")
-			s.Contains(narrow.Message, "shop/Deployment/bad")
-
-			end(s)
-			s.Expect(s.Run("-n", "other"), converged, "web restarted")
-			if last := s.Run(); last.Outcome != converged {
-				t.Errorf("a later pass is %s: %s", last.Outcome, last.Message)
-			}
-			s.ExpectPatched("bad", "web")
-		})
-	}
-}
-
 func TestAFailedRestartFreesItsSlotAndResumeClearsIt(t *testing.T) {
 	s := newShop(t, "bad", "cart", "web")
 	s.SetRule("crash", testbed.All(testbed.In("shop", "bad"), testbed.WithProxy(newProxy)), testbed.Behavior{Crash: testbed.AppContainer})
@@ -165,22 +126,6 @@ func TestAStampThatIsRemovedIsReverted(t *testing.T) {
 	s.Expect(s.Run(), converged, "web restarted")
 }
 
-func TestAFlappingTargetGetsSixRestartsADay(t *testing.T) {
-	s := newShop(t, "web")
-	s.Settle()
-	pin := func(i int) {
-		s.EditNamespace("shop", testbed.Annotation("config.linkerd.io/proxy-version", fmt.Sprint("v", i%2)))
-	}
-	for i := range 6 {
-		pin(i)
-		s.Expect(s.Run(), converged, "web restarted")
-		s.expectProxies(fmt.Sprint("v", i%2), "web")
-	}
-	pin(6)
-	s.Expect(s.Run(), incomplete, "web blocked too-many-attempts")
-	s.ExpectPatched(strings.Fields(strings.Repeat("web ", 6))...)
-}
-
 func TestAProxyLostInALaterOutageIsCuredAgain(t *testing.T) {
 	s := newShop(t, "web")
 	s.upgrade()
@@ -226,19 +171,4 @@ func TestABadProxySettingHasACanaryAndTakingItBackHeals(t *testing.T) {
 	s.EditNamespace("shop", testbed.Annotation(setting, ""))
 	s.Expect(s.Run(), converged, "web-00 restarted")
 	s.ExpectPatched("web-00", "web-00")
-}
-
-func TestDryRunsThatKeepBeingWrongDoNotFeedMoreWorkloadsToTheInjector(t *testing.T) {
-	names := numbered("web", 3)
-	s := newShop(t, names...)
-	s.upgrade()
-	s.mesh.InjectDryRunsOnly(true)
-	s.Env = append(s.Env, "REMESH_MAX_FAILURES=1")
-
-	for _, result := range []string{"failed still-stale", "failed still-stale", "blocked no-effect"} {
-		s.Expect(s.Run(), failed, append(with("deferred halted", names[1:]...), "web-00 "+result)...)
-		s.Settle()
-	}
-	s.ExpectPatched("web-00", "web-00")
-	s.expectProxies(oldProxy, names[1:]...)
 }

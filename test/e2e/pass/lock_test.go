@@ -62,29 +62,6 @@ func TestAfterKill9TwoPassesAtOnceRestartNothingTwice(t *testing.T) {
 	}
 }
 
-func TestANarrowPassCountsRestartsInFlightElsewhere(t *testing.T) {
-	s := newShop(t, "slow")
-	s.Namespace("other", testbed.LinkerdEnabled())
-	s.Deployment("other", "web")
-	s.upgrade()
-	s.verifyTarget()
-	s.Env = append(s.Env, "REMESH_CONCURRENCY=1")
-	release := s.hold()
-	p := s.StartRun("-n", "shop")
-	s.awaitRolling(1)
-	p.Signal(syscall.SIGTERM)
-	p.Wait()
-
-	narrow := s.StartRun("-n", "other")
-	s.awaitLog(narrow, "restart adopted")
-	s.ExpectPatched("slow")
-	release()
-	s.Expect(narrow.Wait(), converged, "web restarted")
-	if most := s.PodEvents().In("shop", "other").MostRolling(); most != 1 {
-		t.Errorf("%d workloads rolled at once, with a cap of 1", most)
-	}
-}
-
 func TestAPassThatMustEndReportsAndFreesTheLease(t *testing.T) {
 	names := numbered("web", 3)
 	s := newShop(t, names...)

@@ -15,21 +15,6 @@ import (
 	"github.com/remesh-dev/remesh/test/testbed/linkerd"
 )
 
-func TestASlotIsRefilledAsSoonAsItFrees(t *testing.T) {
-	names := numbered("web", 8)
-	s := newShop(t, names...)
-	s.upgrade()
-	release := s.hold("web-01")
-
-	p := s.StartRun("--concurrency", "2")
-	s.awaitRolling(len(names))
-	release()
-	s.Expect(p.Wait(), converged, with("restarted", names...)...)
-	if most := s.PodEvents().In("shop").MostRolling(); most != 2 {
-		t.Errorf("%d workloads rolled at once, want 2", most)
-	}
-}
-
 func TestARestartIsDoneOnlyWhenOldPodsAreGoneAndGatesAreOpen(t *testing.T) {
 	const gate = "example.com/registered"
 	s := newShop(t)

@@ -75,18 +75,6 @@ func TestWavesGoInOrderAndAHeldMemberDefersTheRest(t *testing.T) {
 	}
 }
 
-func TestAFailedMemberDefersLaterWaves(t *testing.T) {
-	s := newShop(t, "bad")
-	s.Deployment("shop", "later", testbed.Annotation("remesh.dev/wave", "1"))
-	s.breakRelease()
-	s.upgrade()
-
-	for range 2 {
-		s.Expect(s.Run(), failed, "bad failed crash", "later deferred wave")
-	}
-	s.ExpectPatched("bad")
-}
-
 func TestPauseStopsARunningPassBeforeItsNextRestart(t *testing.T) {
 	names := numbered("web", 3)
 	s := newShop(t, names...)

@@ -3,6 +3,8 @@
 # RACE=1 runs the tests, and the binary that they drive, under the race detector.
 RACE ?=
 TESTFLAGS ?=
+# What make test runs. The longest packages come first, so that the short ones fill the end.
+PACKAGES ?= ./test/e2e/pass ./test/... ./...
 
 # Every go command gets the flag, the linter's and those that tests run included, so that nothing is compiled twice.
 ifneq ($(RACE),)
@@ -30,14 +32,15 @@ demo: build bin/demo ## Upgrade and rotate a small shop on a local control plane
 playground: build bin/demo ## Leave that cluster up, with stale workloads, until Ctrl-C
 	@bin/demo -remesh bin/remesh -playground
 
+# -count 1, since Go's test cache does not see the sources of the programs that tests build. -vet off, since make lint vets.
 # Under -short, a test outside test/e2e skips itself if it needs a cluster.
 test-unit: ## Run the tests that need no cluster; installs nothing
-	go test -short $(TESTFLAGS) $$(go list -e ./... | grep -v /test/e2e/)
+	go test -short -count 1 -vet off $(TESTFLAGS) $$(go list -e ./... | grep -v /test/e2e/)
 
-# -count 1, since Go's test cache does not see the sources of the binary that the end-to-end tests build.
-# -vet off, since make lint vets. The longest packages come first, so that the short ones fill the end.
 test: testbed ## Run the unit tests and the end-to-end suite
-	go run ./test/testbed/cmd/share go test -count 1 -vet off -p 4 -parallel 4 -timeout 30m $(TESTFLAGS) ./test/e2e/pass ./test/... ./...
+	go build -ldflags='-s -w' -o bin/e2e/remesh ./cmd/remesh
+	E2E_BINARY='$(CURDIR)/bin/e2e/remesh' go run ./test/testbed/cmd/share \
+	  go test -count 1 -vet off -p 4 -parallel 4 -timeout 30m $(TESTFLAGS) $(PACKAGES)
 
 interop: testbed ## Check against the JavaScript CloudEvents SDK; needs Node and npm
 	sh .ci/interop

@@ -41,6 +41,11 @@ func Path(t testing.TB, rel string) string {
 }
 
 var binary = sync.OnceValues(func() (string, error) {
+	// make test builds it once for all packages.
+	built := os.Getenv("E2E_BINARY")
+	if built != "" {
+		return built, nil
+	}
 	dir, err := workDir()
 	if err != nil {
 		return "", err

@@ -63,7 +63,7 @@ func (p *Pass) execute(ctx context.Context, r *round, order *schedule.Schedule, 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	p.surveyor.Meshes.Watch(ctx, p.cluster.Live)
-	admission.SetIssuerChanged(false)
+	admission.IssuerChanged.Store(false)
 	e := &executor{schedule: order, writer: p.lease.Writer, progress: p.request.Progress, env: restart.Env{
 		PassID: p.id, Log: p.log, Cluster: p.lease.ForRestarts(ctx, r.survey), State: p.state,
 		Planner: r.survey.Planner, Meshes: p.surveyor.Meshes, Prober: p.cluster.Prober, Admission: admission,

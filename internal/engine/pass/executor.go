@@ -26,8 +26,6 @@ type executor struct {
 	ended   chan ended
 	waiting chan contract.Progress
 	done    int
-	// stopped is set once the end of the context has been seen.
-	stopped bool
 	// events are the Kubernetes Events on their way, which hold no slot.
 	events     sync.WaitGroup
 	eventsLost atomic.Bool
@@ -46,25 +44,29 @@ func (e *executor) run(ctx context.Context, record func(*plan.Step, restart.Resu
 	e.ended = make(chan ended)
 	e.waiting = make(chan contract.Progress)
 	e.env.Waiting = func(row contract.Workload, what string) { e.waiting <- contract.Progress{Workload: row, Waiting: what} }
-	e.env.Admission.SetHalt(e.schedule.Halt())
+	e.env.Admission.Halt.Store(e.schedule.Halt())
 	for _, step := range e.schedule.InProgress() {
 		e.start(ctx, step)
 	}
-	for {
-		timer := e.startDue(ctx)
-		if e.schedule.Left() == 0 {
-			return cmp.Or(err, context.Cause(ctx))
-		}
-		end, ok := e.await(ctx, timer)
-		if !ok {
+	cancelled := ctx.Done()
+	for timer := e.startDue(ctx); e.schedule.Left() > 0; {
+		select {
+		case progress := <-e.waiting:
+			e.tell(progress)
 			continue
+		case end := <-e.ended:
+			if ctx.Err() == nil {
+				err = cmp.Or(err, end.result.Err)
+			}
+			e.finish(ctx, end.step, end.result)
+			record(end.step, end.result)
+		case <-timer:
+		case <-cancelled:
+			cancelled = nil
 		}
-		if ctx.Err() == nil {
-			err = cmp.Or(err, end.result.Err)
-		}
-		e.finish(ctx, end.step, end.result)
-		record(end.step, end.result)
+		timer = e.startDue(ctx)
 	}
+	return cmp.Or(err, context.Cause(ctx))
 }
 
 // startDue starts what the schedule allows now. The timer fires when that may change by itself, and is nil if it cannot.
@@ -72,7 +74,7 @@ func (e *executor) startDue(ctx context.Context) (timer <-chan time.Time) {
 	if ctx.Err() != nil {
 		e.schedule.Stop(restart.StopHold(context.Cause(ctx)))
 	}
-	e.env.Admission.SetHalt(e.schedule.Halt())
+	e.env.Admission.Halt.Store(e.schedule.Halt())
 	for {
 		now := e.env.Cluster.Now()
 		step, wake := e.schedule.Next(now)
@@ -91,27 +93,6 @@ func (e *executor) start(ctx context.Context, step *plan.Step) {
 	go func() { e.ended <- ended{step, restart.New(&e.env, step).Run(ctx)} }()
 }
 
-// await passes progress on until a restart ends, which it returns, or the schedule has to be asked again.
-func (e *executor) await(ctx context.Context, timer <-chan time.Time) (end ended, ok bool) {
-	cancelled := ctx.Done()
-	if e.stopped {
-		cancelled = nil
-	}
-	for {
-		select {
-		case end := <-e.ended:
-			return end, true
-		case p := <-e.waiting:
-			e.tell(p)
-		case <-timer:
-			return ended{}, false
-		case <-cancelled:
-			e.stopped = true
-			return ended{}, false
-		}
-	}
-}
-
 // finish frees a restart's slot, and tells of its end.
 func (e *executor) finish(ctx context.Context, step *plan.Step, result restart.Result) {
 	switch {
@@ -122,7 +103,7 @@ func (e *executor) finish(ctx context.Context, step *plan.Step, result restart.R
 	}
 	e.schedule.Finish(step, result.Hold, result.Outcome == restart.Verified)
 	// Telling may be slow, and no other restart must patch meanwhile if this was the last failure allowed.
-	e.env.Admission.SetHalt(e.schedule.Halt())
+	e.env.Admission.Halt.Store(e.schedule.Halt())
 	row := result.Row.Held(result.Hold)
 	if result.Outcome == restart.NotNeeded {
 		row.Result = contract.NotNeeded

@@ -3,6 +3,7 @@ package restart
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/remesh-dev/remesh/internal/base/contract"
@@ -14,9 +15,12 @@ const budgetLag = 3 * time.Second
 
 // Admission is what the restarts of one pass must know of each other before they start. It is safe for concurrent use.
 type Admission struct {
+	// Halt, while it is set, keeps the restarts that have not patched yet from doing so.
+	Halt atomic.Pointer[contract.Hold]
+	// IssuerChanged is set when a new pod's certificate shows another issuer than the last survey inferred.
+	IssuerChanged atomic.Bool
+
 	mu            sync.Mutex
-	halted        *contract.Hold
-	newIssuer     bool
 	budgetsUsed   map[fleet.ObjectName]time.Time
 	meshDeadlines map[fleet.Mesh]time.Time
 }
@@ -24,32 +28,6 @@ type Admission struct {
 // NewAdmission admits every restart.
 func NewAdmission() *Admission {
 	return &Admission{budgetsUsed: map[fleet.ObjectName]time.Time{}, meshDeadlines: map[fleet.Mesh]time.Time{}}
-}
-
-// SetHalt keeps the restarts that have not patched yet from doing so. A nil hold lets them go again.
-func (a *Admission) SetHalt(hold *contract.Hold) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.halted = hold
-}
-
-func (a *Admission) halt() *contract.Hold {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.halted
-}
-
-// SetIssuerChanged notes whether a new pod's certificate has shown another issuer than the last survey inferred.
-func (a *Admission) SetIssuerChanged(changed bool) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.newIssuer = changed
-}
-
-func (a *Admission) issuerChanged() bool {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.newIssuer
 }
 
 // meshDeadline is when restarts stop waiting for a mesh. They share one timeout, from when the first began to wait.

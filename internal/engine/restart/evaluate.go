@@ -41,7 +41,7 @@ func (r *Restart) evaluate(ctx context.Context, w *fleet.Workload) (evaluation, 
 	e := evaluation{step: planner.Judge(ns, w, budgets, r.env.Cluster.Now())}
 	if m := meshes.Get(e.step.Mesh); m != nil {
 		surveyed := r.env.Planner.Meshes.Get(m.Name()).Certificates()
-		e.trustChanged = !m.Certificates().Same(surveyed) || m.Name() == fleet.Linkerd && r.env.Admission.issuerChanged()
+		e.trustChanged = !m.Certificates().Same(surveyed) || m.Name() == fleet.Linkerd && r.env.Admission.IssuerChanged.Load()
 	}
 	return e, nil
 }

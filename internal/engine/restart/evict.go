@@ -56,7 +56,7 @@ func (r *Restart) evictionHold(ctx context.Context, step *plan.Step) (*contract.
 	now := r.env.Cluster.Now()
 	if attempt := r.tracker.Attempt; r.evictions == 0 && recipe.Of(attempt.Method).Evicts && !attempt.Mend {
 		// Taking up another pass's evictions is a start, perhaps many hours later.
-		if hold := cmp.Or(r.env.Admission.halt(), step.WindowHold(r.settings().Window, now)); hold != nil {
+		if hold := cmp.Or(r.env.Admission.Halt.Load(), step.WindowHold(r.settings().Window, now)); hold != nil {
 			return hold, nil
 		}
 	}

@@ -128,7 +128,7 @@ func (r *Restart) evaluateWithProbes(ctx context.Context) (evaluation, error) {
 
 // patch writes the entry in the state first, so that a pass that dies in between leaves no rollout uncounted.
 func (r *Restart) patch(ctx context.Context, step *plan.Step) (hold *contract.Hold, err error) {
-	if halt := r.env.Admission.halt(); halt != nil {
+	if halt := r.env.Admission.Halt.Load(); halt != nil {
 		return halt, nil
 	}
 	attempt := step.Attempt(r.env.PassID, r.env.Cluster.Now())

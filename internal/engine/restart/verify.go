@@ -27,7 +27,7 @@ func (r *Restart) verify(ctx context.Context, o observation) (result Result, wak
 	case r.unprobed(o):
 		return r.probeNewPods(ctx, o)
 	case r.showsNewIssuer(ctx, o):
-		r.env.Admission.SetIssuerChanged(true)
+		r.env.Admission.IssuerChanged.Store(true)
 		return Result{}, 0
 	case len(o.status.Fresh) == 0:
 		return r.finish(Result{Outcome: Restarted}), 0

@@ -17,14 +17,14 @@ import (
 )
 
 const (
-	// maxRows is how many lines under the bar show restarts in restart.
+	// maxRows is how many lines under the bar show restarts under way.
 	maxRows = 10
 	barSize = 30
 	// narrow is the width below which a row keeps only the name and what it waits for.
 	narrow = 72
 )
 
-// Board is a progress bar with the restarts in restart below it. What is written to it appears above the bar.
+// Board is a progress bar with the restarts under way below it. What is written to it appears above the bar.
 type Board struct {
 	out         io.Writer
 	concurrency int
@@ -123,7 +123,7 @@ func (b *Board) Tell(p contract.Progress) {
 	b.mu.Lock()
 	line, tone := b.tally.note(p, time.Now())
 	b.mu.Unlock()
-	// A restart in restart has a row of its own.
+	// A restart under way has a row of its own.
 	if line != "" && p.Workload.Result != "" {
 		result, rest, _ := strings.Cut(line, " ")
 		style := Style(b.out)

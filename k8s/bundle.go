@@ -62,10 +62,10 @@ func (l *Lock) CopyBundle(ctx context.Context, name fleet.ObjectName, into []str
 func (l *Lock) intactCopies(ctx context.Context, source *corev1.ConfigMap, wanted int) map[string]bool {
 	intact := map[string]bool{}
 	if wanted > fewNamespaces {
-		result, _ := list(ctx, l.client, configMaps.in("").named(source.Name), func(c *corev1.ConfigMap) (string, bool) {
+		items, _ := list(ctx, l.client, configMaps.in("").named(source.Name), func(c *corev1.ConfigMap) (string, bool) {
 			return c.Namespace, isCopy(c) && sameData(c, source)
 		})
-		for _, namespace := range result.items {
+		for _, namespace := range items {
 			intact[namespace] = true
 		}
 	}

@@ -24,7 +24,7 @@ func (c *Client) ControlPlane(ctx context.Context, issuerSecret bool) (*fleet.Co
 	if err != nil {
 		return nil, err
 	}
-	cp := &fleet.ControlPlane{Webhooks: slices.Concat(hooks.items...)}
+	cp := &fleet.ControlPlane{Webhooks: slices.Concat(hooks...)}
 	r := fleet.NewReducer(false)
 	if err := c.readLinkerd(ctx, cp, r, issuerSecret); err != nil {
 		return nil, err
@@ -33,8 +33,8 @@ func (c *Client) ControlPlane(ctx context.Context, issuerSecret bool) (*fleet.Co
 }
 
 func (c *Client) addConfigMaps(ctx context.Context, cp *fleet.ControlPlane, q query) error {
-	result, err := list(ctx, c, q, always(fleet.ReduceConfigMap))
-	cp.ConfigMaps = append(cp.ConfigMaps, result.items...)
+	items, err := list(ctx, c, q, always(fleet.ReduceConfigMap))
+	cp.ConfigMaps = append(cp.ConfigMaps, items...)
 	return err
 }
 
@@ -76,7 +76,7 @@ func (c *Client) readIstio(ctx context.Context, cp *fleet.ControlPlane, r *fleet
 			ztunnelIn = append(ztunnelIn, fleet.ZtunnelNamespaces(d)...)
 			return r.Deployment(d)
 		}))
-		cp.Workloads = append(cp.Workloads, istiods.items...)
+		cp.Workloads = append(cp.Workloads, istiods...)
 		if err != nil {
 			return err
 		}
@@ -140,7 +140,7 @@ func (c *Client) PendingCRDs(ctx context.Context) (pending []string, err error) 
 		return nil, err
 	}
 	var mu sync.Mutex
-	err = each(ctx, names.items, func(ctx context.Context, name string) error {
+	err = each(ctx, names, func(ctx context.Context, name string) error {
 		crd, err := get[definition](ctx, c, definitions.in(""), name)
 		established := func(c metav1.Condition) bool { return c.Type == "Established" && c.Status == metav1.ConditionTrue }
 		if crd != nil && !slices.ContainsFunc(crd.Status.Conditions, established) {

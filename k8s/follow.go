@@ -140,10 +140,10 @@ func (s *Surroundings) scope(ctx context.Context, name string) (*surrounding, er
 func (c *Client) FailedCreate(ctx context.Context, w *fleet.Workload) (string, error) {
 	q := events.in(w.Namespace)
 	q.fields = "reason=FailedCreate,involvedObject.uid=" + string(w.UID)
-	result, err := list(ctx, c, q, always(func(e *corev1.Event) *corev1.Event { return e }))
-	if len(result.items) == 0 {
+	items, err := list(ctx, c, q, always(func(e *corev1.Event) *corev1.Event { return e }))
+	if len(items) == 0 {
 		return "", err
 	}
-	last := slices.MaxFunc(result.items, func(a, b *corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
+	last := slices.MaxFunc(items, func(a, b *corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
 	return last.Reason + ": " + last.Message, nil
 }

@@ -64,8 +64,7 @@ func newKind[T any, P apiObject[T]](res resource, reduce func(*fleet.Reducer, *T
 			if res == rollouts {
 				return listOptional(ctx, c, q, record)
 			}
-			result, err := list(ctx, c, q, record)
-			return result.items, err
+			return list(ctx, c, q, record)
 		},
 		get: func(ctx context.Context, c *Client, ref fleet.Ref, r *fleet.Reducer) (*controller, error) {
 			item, err := get[T](ctx, c, res.in(ref.Namespace), ref.Name)

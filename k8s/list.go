@@ -28,9 +28,14 @@ type listing[R any] struct {
 	version string
 }
 
-// list reads a collection page by page, and keeps only what reduce makes of each item. It returns all or
-// nothing: half a list would read as a cluster with nothing left to do.
-func list[T, R any](ctx context.Context, c *Client, q query, reduce func(*T) (R, bool)) (listing[R], error) {
+// list reads a collection, and keeps only what reduce makes of each item.
+func list[T, R any](ctx context.Context, c *Client, q query, reduce func(*T) (R, bool)) ([]R, error) {
+	result, err := listWithVersion(ctx, c, q, reduce)
+	return result.items, err
+}
+
+// listWithVersion reads page by page. It returns all or nothing: half a list would read as a cluster with nothing left to do.
+func listWithVersion[T, R any](ctx context.Context, c *Client, q query, reduce func(*T) (R, bool)) (listing[R], error) {
 	var result listing[R]
 	token := ""
 	expiries := 0
@@ -67,11 +72,11 @@ func listOptional[T, R any](ctx context.Context, c *Client, q query, reduce func
 	if len(c.versions(q.group)) == 0 {
 		return nil, nil
 	}
-	result, err := list(ctx, c, q, reduce)
+	items, err := list(ctx, c, q, reduce)
 	if status(err) == http.StatusNotFound {
 		return nil, nil
 	}
-	return result.items, err
+	return items, err
 }
 
 func page[T any](ctx context.Context, c *Client, q query, token string, each func(*T)) (metav1.ListMeta, error) {

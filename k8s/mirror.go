@@ -54,7 +54,7 @@ func newMirror[T, R any, P apiObject[T]](c *Client, q query, reduce func(*T) (R,
 		return record, keep, err
 	}
 	m.list = func(ctx context.Context) (listing[keyed[R]], error) {
-		return list(ctx, c, q, func(item *T) (keyed[R], bool) {
+		return listWithVersion(ctx, c, q, func(item *T) (keyed[R], bool) {
 			record, keep := reduce(item)
 			return keyed[R]{uid: P(item).GetUID(), record: record}, keep
 		})

@@ -45,8 +45,8 @@ func newRouteKind[T, R any, P apiObject[T]](group, plural string, local bool, re
 	return routeKind{
 		GroupResource: metav1.GroupResource{Group: group, Resource: plural}, local: local,
 		list: func(ctx context.Context, c *Client, q query) (func(*routes.Snapshot), error) {
-			result, err := list(ctx, c, q, reduce)
-			return func(s *routes.Snapshot) { *field(s) = append(*field(s), result.items...) }, err
+			items, err := list(ctx, c, q, reduce)
+			return func(s *routes.Snapshot) { *field(s) = append(*field(s), items...) }, err
 		},
 		mirror: func(ctx context.Context, c *Client, q query, changed func()) (func(*routes.Snapshot) bool, error) {
 			m := newMirror[T, R, P](c, q, reduce, changed)

@@ -21,8 +21,8 @@ import (
 func (c *Client) Namespaces(ctx context.Context, r *fleet.Reducer, names []string) (map[string]*fleet.Namespace, error) {
 	found := map[string]*fleet.Namespace{}
 	if names == nil {
-		result, err := list(ctx, c, namespaces.in(""), always(r.Namespace))
-		for _, ns := range result.items {
+		items, err := list(ctx, c, namespaces.in(""), always(r.Namespace))
+		for _, ns := range items {
 			found[ns.Name] = ns
 		}
 		return found, err
@@ -127,9 +127,8 @@ func (c *Client) read(ctx context.Context, r *fleet.Reducer, namespace string) (
 			}
 			return err
 		},
-		func(ctx context.Context) error {
-			result, err := list(ctx, c, budgets.in(namespace), always(fleet.ReduceBudget))
-			part.budgets = result.items
+		func(ctx context.Context) (err error) {
+			part.budgets, err = list(ctx, c, budgets.in(namespace), always(fleet.ReduceBudget))
 			return err
 		},
 		workloads(fleet.Deployment), workloads(fleet.StatefulSet), workloads(fleet.DaemonSet), workloads(fleet.Rollout),
@@ -140,11 +139,9 @@ func (c *Client) read(ctx context.Context, r *fleet.Reducer, namespace string) (
 func (c *Client) pods(ctx context.Context, r *fleet.Reducer, namespace string) ([]*fleet.Pod, error) {
 	reduce := unfinished(r)
 	if r.Deep() {
-		result, err := list(ctx, c, pods.in(namespace), reduce)
-		return result.items, err
+		return list(ctx, c, pods.in(namespace), reduce)
 	}
-	result, err := list(ctx, c, pods.in(namespace), func(p *fleet.LeanPod) (*fleet.Pod, bool) { return reduce(&p.Pod) })
-	return result.items, err
+	return list(ctx, c, pods.in(namespace), func(p *fleet.LeanPod) (*fleet.Pod, bool) { return reduce(&p.Pod) })
 }
 
 func unfinished(r *fleet.Reducer) func(*corev1.Pod) (*fleet.Pod, bool) {
@@ -157,15 +154,15 @@ func unfinished(r *fleet.Reducer) func(*corev1.Pod) (*fleet.Pod, bool) {
 // setOwners reads ReplicaSets as metadata, since most are a Deployment's history. bare says that some are
 // workloads in their own right, and have to be read in full.
 func (c *Client) setOwners(ctx context.Context, r *fleet.Reducer, namespace string) (owners map[types.UID]types.UID, bare bool, err error) {
-	result, err := list(ctx, c, replicaSets.in(namespace), func(set *metav1.PartialObjectMetadata) ([2]types.UID, bool) {
+	items, err := list(ctx, c, replicaSets.in(namespace), func(set *metav1.PartialObjectMetadata) ([2]types.UID, bool) {
 		if owner := r.Owner(set); owner.OwnsReplicaSets() {
 			return [2]types.UID{set.UID, owner.UID}, true
 		}
 		bare = true
 		return [2]types.UID{}, false
 	})
-	owners = make(map[types.UID]types.UID, len(result.items))
-	for _, pair := range result.items {
+	owners = make(map[types.UID]types.UID, len(items))
+	for _, pair := range items {
 		owners[pair[0]] = pair[1]
 	}
 	return owners, bare && err == nil, err
@@ -176,12 +173,12 @@ func (c *Client) Placement(ctx context.Context, claimsIn []string, withNodes boo
 	p := fleet.Placement{Shareable: map[fleet.ObjectName]bool{}}
 	var mu sync.Mutex
 	err := each(ctx, claimsIn, func(ctx context.Context, namespace string) error {
-		result, err := list(ctx, c, claims.in(namespace), func(claim *corev1.PersistentVolumeClaim) (fleet.ObjectName, bool) {
+		items, err := list(ctx, c, claims.in(namespace), func(claim *corev1.PersistentVolumeClaim) (fleet.ObjectName, bool) {
 			return fleet.ObjectName{Namespace: claim.Namespace, Name: claim.Name}, fleet.Shareable(claim)
 		})
 		mu.Lock()
 		defer mu.Unlock()
-		for _, name := range result.items {
+		for _, name := range items {
 			p.Shareable[name] = true
 		}
 		return err
@@ -189,7 +186,7 @@ func (c *Client) Placement(ctx context.Context, claimsIn []string, withNodes boo
 	if !withNodes {
 		return p, err
 	}
-	result, nodesErr := list(ctx, c, nodes.in(""), always(fleet.ReduceNode))
-	p.Nodes = result.items
+	items, nodesErr := list(ctx, c, nodes.in(""), always(fleet.ReduceNode))
+	p.Nodes = items
 	return p, errors.Join(err, nodesErr)
 }

@@ -15,19 +15,15 @@ type Exposure struct {
 	Unknown bool
 }
 
-// with returns the exposure of what is reached in either way.
-func (e Exposure) with(other Exposure) Exposure {
-	return Exposure{
-		Routes: slices.Concat(e.Routes, other.Routes), Via: slices.Concat(e.Via, other.Via),
-		Gates: slices.Concat(e.Gates, other.Gates), Unknown: e.Unknown || other.Unknown,
-	}.sorted()
+// add extends the exposure by another way in. Its lists are in no order until sorted is called.
+func (e *Exposure) add(other Exposure) {
+	e.Routes = append(e.Routes, other.Routes...)
+	e.Via = append(e.Via, other.Via...)
+	e.Gates = append(e.Gates, other.Gates...)
 }
 
 func (e Exposure) sorted() Exposure {
-	e.Routes = set(e.Routes)
-	e.Via = set(e.Via)
-	e.Gates = set(e.Gates)
-	return e
+	return Exposure{Routes: set(e.Routes), Via: set(e.Via), Gates: set(e.Gates)}
 }
 
 // set sorts items in place and drops repeats. It returns nil for none.

@@ -25,7 +25,7 @@ type exposedService struct {
 // NewIndex takes time in proportion to the size of the snapshot.
 func NewIndex(s Snapshot, gates []settings.Gate) *Index {
 	ways := trace(s, gates)
-	services := slices.DeleteFunc(slices.Clone(s.Services), func(service Service) bool { return len(ways[service.Name]) == 0 })
+	services := slices.DeleteFunc(slices.Clone(s.Services), func(service Service) bool { return len(ways[service.Name].Routes) == 0 })
 	uses := make(map[label]int, len(services))
 	for _, service := range services {
 		for key, value := range service.Selector {
@@ -35,7 +35,7 @@ func NewIndex(s Snapshot, gates []settings.Gate) *Index {
 	ix := &Index{exposed: make(map[label][]exposedService, len(services))}
 	for _, service := range services {
 		under := rarest(service, uses)
-		ix.exposed[under] = append(ix.exposed[under], exposedService{service.Selector, exposureBy(ways[service.Name])})
+		ix.exposed[under] = append(ix.exposed[under], exposedService{service.Selector, ways[service.Name]})
 	}
 	return ix
 }
@@ -52,23 +52,11 @@ func rarest(service Service, uses map[label]int) label {
 	return best
 }
 
-func exposureBy(ways []way) Exposure {
-	var e Exposure
-	for _, w := range ways {
-		e.Routes = append(e.Routes, w.route)
-		e.Via = append(e.Via, w.via)
-		e.Gates = append(e.Gates, w.gates...)
-	}
-	return e.sorted()
-}
-
 // Of returns the exposure of a pod with these labels. Its lists are sorted, and the caller's own.
 func (ix *Index) Of(namespace string, labels map[string]string) Exposure {
 	var e Exposure
 	for service := range ix.selecting(namespace, labels) {
-		e.Routes = append(e.Routes, service.Routes...)
-		e.Via = append(e.Via, service.Via...)
-		e.Gates = append(e.Gates, service.Gates...)
+		e.add(service.Exposure)
 	}
 	return e.sorted()
 }

@@ -9,12 +9,6 @@ import (
 // latticeController acts on the ServiceExports of LatticeGroup. An export names no controller itself.
 const latticeController = "application-networking.k8s.aws/gateway-api-controller"
 
-// way is one path by which outside traffic reaches a Service.
-type way struct {
-	route, via string
-	gates      []string
-}
-
 // permit is one reference across namespaces that a grant allows. A service without a name stands for all.
 type permit struct {
 	from    Referrer
@@ -31,19 +25,27 @@ type tracer struct {
 }
 
 // trace returns the ways to each Service that has any.
-func trace(s Snapshot, gates []settings.Gate) map[Name][]way {
+func trace(s Snapshot, gates []settings.Gate) map[Name]Exposure {
 	t := newTracer(s, gates)
-	ways := make(map[Name][]way, len(s.Routes))
+	ways := make(map[Name]Exposure, len(s.Routes))
+	add := func(service Name, way Exposure) {
+		e := ways[service]
+		e.add(way)
+		ways[service] = e
+	}
 	for _, route := range s.Routes {
 		entries := t.entries(route)
 		for _, backend := range route.Backends {
 			if t.mayReach(route, backend) {
-				ways[backend] = append(ways[backend], entries...)
+				add(backend, entries)
 			}
 		}
 	}
 	for _, export := range s.Exports {
-		ways[export.Name] = append(ways[export.Name], t.exported(export))
+		add(export.Name, t.exported(export))
+	}
+	for service, e := range ways {
+		ways[service] = e.sorted()
 	}
 	return ways
 }
@@ -70,21 +72,20 @@ func newTracer(s Snapshot, gates []settings.Gate) tracer {
 }
 
 // entries returns a way for each parent of the route, but for Gateways that do not exist.
-func (t tracer) entries(route Route) []way {
-	var ways []way
+func (t tracer) entries(route Route) (ways Exposure) {
 	id := string(route.Kind) + " " + route.String()
 	for _, parent := range route.Parents {
-		w := way{route: id, via: id + " on " + parent.Kind + " " + parent.String()}
+		w := Exposure{Routes: []string{id}, Via: []string{id + " on " + parent.Kind + " " + parent.String()}}
 		if parent.Kind == gatewayKind {
 			gateway, exists := t.gateways[parent.Name]
 			if !exists {
 				continue
 			}
 			if !parent.Idle && !gateway.Leaving {
-				w.gates = t.gates[t.controllers[gateway.Class]]
+				w.Gates = t.gates[t.controllers[gateway.Class]]
 			}
 		}
-		ways = append(ways, w)
+		ways.add(w)
 	}
 	return ways
 }
@@ -94,11 +95,11 @@ func (t tracer) mayReach(route Route, service Name) bool {
 	return service.Namespace == route.Namespace || t.permits[permit{from, service}] || t.permits[permit{from, Name{Namespace: service.Namespace}}]
 }
 
-func (t tracer) exported(export Export) way {
+func (t tracer) exported(export Export) Exposure {
 	id := fmt.Sprintf("ServiceExport %s (%s)", export.Name, export.Group)
-	w := way{route: id, via: id}
+	w := Exposure{Routes: []string{id}, Via: []string{id}}
 	if export.Group == LatticeGroup && !export.Leaving {
-		w.gates = t.gates[latticeController]
+		w.Gates = t.gates[latticeController]
 	}
 	return w
 }

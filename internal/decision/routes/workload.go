@@ -11,9 +11,9 @@ import (
 func (ix *Index) OfWorkload(w *fleet.Workload) Exposure {
 	e := ix.Of(w.Namespace, w.Template.Labels)
 	for _, pod := range w.Live() {
-		e = e.with(ix.Of(w.Namespace, pod.Labels))
+		e.add(ix.Of(w.Namespace, pod.Labels))
 	}
-	return e
+	return e.sorted()
 }
 
 // Lack is the gates that a workload's live pods need and do not have.

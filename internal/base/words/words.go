@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/agnivade/levenshtein"
 )
 
 // Split cuts a list at commas and white space, and drops repeats.
@@ -49,32 +51,12 @@ func Nearest[T ~string](word string, known []T) (T, bool) {
 	var best T
 	least := -1
 	for _, candidate := range known {
-		if d := distance(word, string(candidate)); least < 0 || d < least {
+		if d := levenshtein.ComputeDistance(word, string(candidate)); least < 0 || d < least {
 			best = candidate
 			least = d
 		}
 	}
 	return best, least >= 0 && least <= max(2, len(best)/3)
-}
-
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			above := row[j+1]
-			row[j+1] = min(diagonal, row[j]+1, above+1)
-			diagonal = above
-		}
-	}
-	return row[len(b)]
 }
 
 // Join lists at most limit items and counts the rest.

@@ -3,11 +3,11 @@ package access
 import (
 	"context"
 	"crypto/sha256"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
+	"k8s.io/apimachinery/pkg/util/cache"
 )
 
 const (
@@ -25,31 +25,24 @@ type reviews struct {
 	audience string
 	slots    *semaphore.Weighted
 	pending  singleflight.Group
-
-	mu    sync.Mutex
-	known map[[sha256.Size]byte]verdict
-}
-
-type verdict struct {
-	user string
-	at   time.Time
+	known    *cache.LRUExpireCache
 }
 
 func newReviews(review Review, audience string) *reviews {
 	return &reviews{
-		review: review, audience: audience, slots: semaphore.NewWeighted(maxReviewing), known: map[[sha256.Size]byte]verdict{},
+		review: review, audience: audience, slots: semaphore.NewWeighted(maxReviewing), known: cache.NewLRUExpireCache(maxReviews),
 	}
 }
 
 func (r *reviews) user(ctx context.Context, token string) (string, error) {
 	key := sha256.Sum256([]byte(token))
 	answer, err, _ := r.pending.Do(string(key[:]), func() (any, error) {
-		if v := r.recall(key); time.Since(v.at) < reviewLife {
-			return v.user, nil
+		if user, known := r.known.Get(key); known {
+			return user, nil
 		}
 		user, err := r.ask(ctx, token)
 		if err == nil {
-			r.remember(key, user)
+			r.known.Add(key, user, reviewLife)
 		}
 		return user, err
 	})
@@ -66,19 +59,4 @@ func (r *reviews) ask(ctx context.Context, token string) (string, error) {
 	}
 	defer r.slots.Release(1)
 	return r.review(ctx, token, r.audience)
-}
-
-func (r *reviews) recall(key [sha256.Size]byte) verdict {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.known[key]
-}
-
-func (r *reviews) remember(key [sha256.Size]byte, user string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if len(r.known) >= maxReviews {
-		clear(r.known)
-	}
-	r.known[key] = verdict{user: user, at: time.Now()}
 }

@@ -98,7 +98,7 @@ linters:
             - pkg: net/http
               desc: decisions take records and a clock
         engine-has-one-way-to-the-cluster:
-          files: ["**/internal/engine/**", "!**/pass/kubernetes.go", "!**/pass/runner.go", "!$test"]
+          files: ["**/internal/engine/**", "!**/pass/kubernetes.go", "!$test"]
           deny:
             - pkg: github.com/remesh-dev/remesh/k8s
               desc: use the engine's interfaces, so that its tests need no cluster

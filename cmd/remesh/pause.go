@@ -2,10 +2,12 @@ package main
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/remesh-dev/remesh/internal/base/words"
+	"github.com/remesh-dev/remesh/internal/decision/ledger"
 	"github.com/remesh-dev/remesh/internal/engine/pass"
 )
 
@@ -21,7 +23,7 @@ func (a *app) pauseCommand() *cobra.Command {
 				return err
 			}
 			a.warnOfScope(cmd)
-			if err := pass.New(a.settings, a.log).Pause(cmd.Context()); err != nil {
+			if err := pass.Switch(cmd.Context(), a.settings, (*ledger.State).Pause); err != nil {
 				return failure(err)
 			}
 			fmt.Fprintln(cmd.OutOrStdout(), "Paused. Rollouts under way will finish, and none will begin until remesh resume.")
@@ -43,7 +45,13 @@ func (a *app) resumeCommand() *cobra.Command {
 				return err
 			}
 			a.warnOfScope(cmd)
-			cleared, err := pass.New(a.settings, a.log).Resume(cmd.Context(), dropForce)
+			cleared := 0
+			err := pass.Switch(cmd.Context(), a.settings, func(state *ledger.State, _ time.Time) {
+				cleared = state.Resume()
+				if dropForce {
+					state.DropForces()
+				}
+			})
 			if err != nil {
 				return failure(err)
 			}

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -187,6 +188,9 @@ func (s *State) Remember(mesh fleet.Mesh, m trust.Memory) {
 	}
 	s.Trust[mesh] = m
 }
+
+// Pause sets the stop switch, unless it is set already.
+func (s *State) Pause(now time.Time) { s.Paused = cmp.Or(s.Paused, now.UTC().Format(time.RFC3339)) }
 
 // Resume lifts the stop switch and clears all failures, and returns how many there were.
 func (s *State) Resume() (cleared int) {

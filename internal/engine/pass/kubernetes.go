@@ -2,6 +2,7 @@ package pass
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/remesh-dev/remesh/internal/decision/fleet"
@@ -15,9 +16,46 @@ import (
 
 // This file fits package k8s to the engine's interfaces.
 
-func kubernetes(client *k8s.Client, s settings.Settings) Cluster {
+// connection is made at its first use, and kept.
+type connection struct {
+	settings settings.Settings
+
+	mu     sync.Mutex
+	client *k8s.Client
+}
+
+func (c *connection) greet(ctx context.Context) (_ *k8s.Client, err error) {
+	c.mu.Lock()
+	if c.client == nil {
+		c.client, err = k8s.Connect(c.settings.Kubeconfig, c.settings.Context)
+	}
+	client := c.client
+	c.mu.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	return client, client.Greet(ctx)
+}
+
+// Switch changes remesh-state without the lock, so that pause and resume work during a pass. now is the cluster's time.
+func Switch(ctx context.Context, s settings.Settings, change func(state *ledger.State, now time.Time)) error {
+	client, err := (&connection{settings: s}).greet(ctx)
+	if err == nil {
+		err = client.Switch(ctx, s.StateNamespace, func(state *ledger.State) { change(state, client.Now()) })
+	}
+	if err != nil {
+		return classify(err)
+	}
+	return nil
+}
+
+func (c *connection) cluster(ctx context.Context) (Cluster, error) {
+	client, err := c.greet(ctx)
+	if err != nil {
+		return Cluster{}, err
+	}
 	lock := func(ctx context.Context, holder string, deadline time.Time) (*Lease, error) {
-		held, err := client.Lock(ctx, s.StateNamespace, holder, deadline)
+		held, err := client.Lock(ctx, c.settings.StateNamespace, holder, deadline)
 		if err != nil {
 			return nil, err
 		}
@@ -28,7 +66,7 @@ func kubernetes(client *k8s.Client, s settings.Settings) Cluster {
 		}
 		return &Lease{Writer: held, Lost: held.Lost, ForRestarts: forRestarts}, nil
 	}
-	return Cluster{Source: client, Live: client, Prober: proberFor(client, s.Probe), Lock: lock}
+	return Cluster{Source: client, Live: client, Prober: proberFor(client, c.settings.Probe), Lock: lock}, nil
 }
 
 // proberFor returns nil, which probes nothing, for PROBE=off.

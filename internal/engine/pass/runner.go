@@ -6,18 +6,14 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/rs/zerolog"
 
 	"github.com/remesh-dev/remesh/internal/base/contract"
 	"github.com/remesh-dev/remesh/internal/decision/fleet"
-	"github.com/remesh-dev/remesh/internal/decision/ledger"
 	"github.com/remesh-dev/remesh/internal/decision/scope"
 	"github.com/remesh-dev/remesh/internal/decision/settings"
 	"github.com/remesh-dev/remesh/internal/engine/survey"
-	"github.com/remesh-dev/remesh/k8s"
 )
 
 const offlineWarning = "this rests on saved files, with no dry run and no probe: a real pass may find expired certificates, or hold more back"
@@ -28,19 +24,17 @@ var errInterrupted = errors.New("the pass was interrupted; run another to go on"
 type Runner struct {
 	settings settings.Settings
 	log      zerolog.Logger
-	// given is nil where the cluster is the one that the settings name.
-	given *Cluster
-
-	mu     sync.Mutex
-	client *k8s.Client
+	connect  func(context.Context) (Cluster, error)
 }
 
 // New returns a Runner for the cluster that the settings name, and makes no call to it.
-func New(s settings.Settings, log zerolog.Logger) *Runner { return &Runner{settings: s, log: log} }
+func New(s settings.Settings, log zerolog.Logger) *Runner {
+	return &Runner{settings: s, log: log, connect: (&connection{settings: s}).cluster}
+}
 
-// On returns a Runner for the given cluster, which it cannot pause or resume.
+// On returns a Runner for the given cluster.
 func On(c Cluster, s settings.Settings, log zerolog.Logger) *Runner {
-	return &Runner{settings: s, log: log, given: &c}
+	return &Runner{settings: s, log: log, connect: func(context.Context) (Cluster, error) { return c, nil }}
 }
 
 // Offline returns a Runner that reads a saved cluster, and only ever plans.
@@ -60,7 +54,7 @@ func (r *Runner) Run(ctx context.Context, request contract.Request) (contract.Su
 		ctx, cancel = context.WithDeadlineCause(ctx, p.request.Arrived.Add(limit), contract.ErrOutOfTime)
 		defer cancel()
 	}
-	err := p.run(ctx, r.cluster)
+	err := p.run(ctx, r.connect)
 	// The caller's own cause, such as a signal's name, says nothing of what to do next.
 	if err != nil && ctx.Err() != nil && !errors.Is(context.Cause(ctx), contract.ErrOutOfTime) {
 		err = errInterrupted
@@ -80,71 +74,13 @@ func (r *Runner) Preview(ctx context.Context, namespace string, connected func()
 	s := r.settings
 	s.Scope = scope.Scope{Namespaces: []string{namespace}}
 	p := newPass(s, r.log, contract.Request{DryRun: true, Connected: connected})
-	if err := p.run(ctx, r.cluster); err != nil {
+	if err := p.run(ctx, r.connect); err != nil {
 		return Preview{}, classify(err)
 	}
 	return Preview{Summary: p.summary(), Survey: p.last.survey, Surveyor: p.surveyor}, nil
 }
 
-// Pause sets the stop switch.
-func (r *Runner) Pause(ctx context.Context) error {
-	return r.change(ctx, func(s *ledger.State, now time.Time) {
-		if s.Paused == "" {
-			s.Paused = now.UTC().Format(time.RFC3339)
-		}
-	})
-}
-
-// Resume lifts the stop switch and clears all failures. With dropForce it forgets the forcing events too.
-func (r *Runner) Resume(ctx context.Context, dropForce bool) (cleared int, err error) {
-	err = r.change(ctx, func(s *ledger.State, _ time.Time) {
-		cleared = s.Resume()
-		if dropForce {
-			s.DropForces()
-		}
-	})
-	return cleared, err
-}
-
-func (r *Runner) change(ctx context.Context, change func(*ledger.State, time.Time)) error {
-	client, err := r.connect(ctx)
-	if err == nil {
-		err = client.Switch(ctx, r.settings.StateNamespace, func(s *ledger.State) { change(s, client.Now()) })
-	}
-	if err != nil {
-		return classify(err)
-	}
-	return nil
-}
-
-func (r *Runner) cluster(ctx context.Context) (Cluster, error) {
-	if r.given != nil {
-		return *r.given, nil
-	}
-	client, err := r.connect(ctx)
-	if err != nil {
-		return Cluster{}, err
-	}
-	return kubernetes(client, r.settings), nil
-}
-
-func (r *Runner) connect(ctx context.Context) (_ *k8s.Client, err error) {
-	r.mu.Lock()
-	if r.client == nil {
-		r.client, err = k8s.Connect(r.settings.Kubeconfig, r.settings.Context)
-	}
-	client := r.client
-	r.mu.Unlock()
-	if err != nil {
-		return nil, err
-	}
-	return client, client.Greet(ctx)
-}
-
 func classify(err error) *contract.PassError {
-	if known, ok := errors.AsType[*contract.PassError](err); ok {
-		return known
-	}
 	kind := contract.Unusable
 	switch {
 	case errors.Is(err, context.Canceled), errors.Is(err, errInterrupted):

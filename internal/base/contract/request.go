@@ -2,7 +2,10 @@ package contract
 
 import (
 	"errors"
+	"net/http"
 	"time"
+
+	"github.com/cloudevents/sdk-go/v2/event"
 )
 
 // Request asks for one pass.
@@ -50,31 +53,33 @@ type Progress struct {
 // NotNeeded is the Result, in a Progress alone, of a workload that turned out to be current or gone.
 const NotNeeded Result = "not needed"
 
-// Fault is the kind of thing that kept a pass from running to its end.
-type Fault int
-
-// The faults that callers answer differently.
-const (
-	// Unusable is a cluster that answers, but has no mesh or refuses a right. A retry will not help.
-	Unusable Fault = iota
-	// Misconfigured is a fault in the settings that only the cluster could show.
-	Misconfigured
-	// Unreachable is a cluster that does not answer.
-	Unreachable
-	// Locked is a lock that never came free, or was lost.
-	Locked
-	// Interrupted is a pass whose context was cancelled.
-	Interrupted
-)
-
-// PassError is why a pass could not run to its end. The summary beside it says the same in its message.
-type PassError struct {
-	Fault Fault
-	Err   error
+// PassResult is how a pass ended. Senders that shared the pass share it, and must not change it.
+type PassResult struct {
+	Request Request
+	Summary Summary
+	// Event carries the summary, cut to size.
+	Event event.Event
+	// Fault is why the pass could not run to its end.
+	Fault error
+	// Undelivered is why the sink does not have the summary.
+	Undelivered error
 }
 
-func (e *PassError) Error() string { return e.Err.Error() }
-func (e *PassError) Unwrap() error { return e.Err }
+// Is reports whether the pass ended with this fault.
+func (r PassResult) Is(fault Fault) bool {
+	failure, ok := errors.AsType[*PassError](r.Fault)
+	return ok && failure.Fault == fault
+}
 
-// ErrOutOfTime is why a pass's context ends at PASS_TIMEOUT.
-var ErrOutOfTime = errors.New("PASS_TIMEOUT ran out")
+// Refusal returns nil if the event may be acknowledged, and else why it should be sent again.
+func (r PassResult) Refusal() error {
+	switch {
+	case r.Is(Locked):
+		return &Refusal{Status: http.StatusTooManyRequests, Err: r.Fault}
+	case r.Is(Unreachable), r.Is(Interrupted):
+		return &Refusal{Status: http.StatusServiceUnavailable, Err: r.Fault}
+	case r.Undelivered != nil:
+		return &Refusal{Status: http.StatusServiceUnavailable, Err: r.Undelivered}
+	}
+	return nil
+}

@@ -2,9 +2,11 @@ package cloudevent
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/cloudevents/sdk-go/v2/event"
 
@@ -55,4 +57,17 @@ func readAll(path string, source io.Reader) ([]byte, error) {
 		source = file
 	}
 	return io.ReadAll(io.LimitReader(source, MaxBytes+1))
+}
+
+// ReadToken reads a file that holds the bearer token that goes with events.
+func ReadToken(path string) (string, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	token := string(Unmarked(data))
+	if token == "" || strings.ContainsAny(token, "\r\n") {
+		return "", fmt.Errorf("%s does not hold one line of text", path)
+	}
+	return token, nil
 }

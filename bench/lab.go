@@ -19,6 +19,9 @@ import (
 
 const module = "github.com/remesh-dev/remesh/"
 
+// otherRemesh is the name in the lab of the binary that -against names.
+const otherRemesh = "remesh-other"
+
 // lab holds the programs that are compared.
 type lab struct {
 	options
@@ -30,6 +33,15 @@ func (l *lab) build(ctx context.Context) error {
 	cmd := exec.CommandContext(ctx, "go", "build", "-o", l.dir, module+"cmd/remesh", module+"bench/floor", module+"bench/meter")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("build: %w\n%s", err, out)
+	}
+	if l.against != "" {
+		other, err := os.ReadFile(l.against)
+		if err != nil {
+			return fmt.Errorf("-against: %w", err)
+		}
+		if err := os.WriteFile(filepath.Join(l.dir, otherRemesh), other, 0o755); err != nil {
+			return err
+		}
 	}
 	programs, err := binaries.Find()
 	if err != nil {

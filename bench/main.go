@@ -21,6 +21,8 @@ type options struct {
 	jqUpTo               int
 	deployments, passes  int
 	repeats, slowRepeats int
+	// against is the path of another remesh binary, or empty.
+	against string
 }
 
 var scenarios = map[string]func(context.Context, *lab) error{"plan": planning, "restart": restarting, "serve": serving, "go": goBenchmarks}
@@ -35,6 +37,7 @@ func main() {
 	flag.IntVar(&o.passes, "passes", 1000, "serve: how many passes")
 	flag.IntVar(&o.repeats, "repeats", 5, "runs of each contender")
 	flag.IntVar(&o.slowRepeats, "slow-repeats", 5, "the most runs of kubectl with jq and of the serial kubectl loop, which take minutes")
+	flag.StringVar(&o.against, "against", "", "plan and restart: another remesh `binary`, such as the last release, that takes turns with this one")
 	limit := flag.Duration("timeout", 2*time.Hour, "the longest that all may take")
 	flag.Parse()
 	for size := range strings.SplitSeq(*sizes, ",") {

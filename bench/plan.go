@@ -98,7 +98,7 @@ func (s *site) comparePlans(ctx context.Context, pods int) (float64, error) {
 	if _, _, err := s.measure(ctx, floor.args); err != nil {
 		return 0, err
 	}
-	all := []*contender{floor, current, stale, narrow, jq}
+	all := s.withOther(floor, current, stale, narrow, jq)
 	if err := s.race(ctx, all...); err != nil {
 		return 0, err
 	}

@@ -34,6 +34,20 @@ type contender struct {
 	samples []sample
 }
 
+// withOther follows each contender that runs remesh with one that runs the binary of -against in the same way.
+func (l *lab) withOther(contenders ...*contender) (all []*contender) {
+	for _, c := range contenders {
+		all = append(all, c)
+		if l.against != "" && c.args[0] == "remesh" {
+			other := *c
+			other.name += " (other binary)"
+			other.args = append([]string{otherRemesh}, c.args[1:]...)
+			all = append(all, &other)
+		}
+	}
+	return all
+}
+
 // race runs the contenders in turns, so that a slow minute of the machine falls on all of them.
 func (s *site) race(ctx context.Context, contenders ...*contender) error {
 	for round := range s.repeats {

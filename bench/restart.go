@@ -52,7 +52,7 @@ func restarting(ctx context.Context, l *lab) error {
 	kubectl := func(name string, parallel, runs int) *contender {
 		return &contender{name: name, args: shell(fmt.Sprintf("%s | xargs -n 1 -P %d sh -c '%s'", listNames, parallel, restartOne)), runs: runs, prepare: upgrade}
 	}
-	all := []*contender{remesh, kubectl("xargs -P 10", concurrency, l.repeats), kubectl("kubectl loop", 1, l.slowRepeats)}
+	all := l.withOther(remesh, kubectl("xargs -P 10", concurrency, l.repeats), kubectl("kubectl loop", 1, l.slowRepeats))
 	if err := s.race(ctx, all...); err != nil {
 		return err
 	}

@@ -48,7 +48,7 @@ func (e *PassError) Error() string { return e.Err.Error() }
 func (e *PassError) Unwrap() error { return e.Err }
 
 // ErrOutOfTime is why a pass's context ends at PASS_TIMEOUT.
-var ErrOutOfTime = errors.New("PASS_TIMEOUT ran out")
+var ErrOutOfTime = errors.New("REMESH_PASS_TIMEOUT ran out")
 
 // ErrOwnSummary is an event that is acknowledged without a pass, since a broker may hand our summaries back.
 var ErrOwnSummary = errors.New("the event is one of remesh's own summaries, and starts no pass")

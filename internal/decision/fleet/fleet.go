@@ -49,7 +49,7 @@ func (r Ref) String() string { return fmt.Sprintf("%s/%s/%s", r.Namespace, r.Kin
 func Names(refs []Ref) string {
 	names := make([]string, len(refs))
 	for i, ref := range refs {
-		names[i] = ref.String()
+		names[i] = ref.Describe()
 	}
 	return words.Join(names, 3)
 }

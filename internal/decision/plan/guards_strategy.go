@@ -68,7 +68,7 @@ func willStall(s subject) *contract.Hold {
 	}
 	if need := stalls(s.Workload, s.planner.Placement); need != "" {
 		return hold(contract.WillStall, "the old pod stays until the new one is Ready, and the new one "+need,
-			fmt.Sprintf("Let one pod be unavailable in its strategy, or: kubectl annotate %s %s=%s",
+			fmt.Sprintf("Let one pod be unavailable in its strategy, or: kubectl annotate %s %s=%s --overwrite",
 				s.Workload.Kubectl(), fleet.MethodAnnotation, settings.MethodEvict))
 	}
 	return nil

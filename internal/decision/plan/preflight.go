@@ -29,7 +29,7 @@ func (p *Planner) Preflight(step *Step, pod *fleet.Pod, err error) (Answer, erro
 		}
 		return Answer{}, nil
 	case errors.Is(err, contract.ErrForbidden) && optional:
-		return Answer{Warning: "remesh may not create pods as a dry run, so restarts rest on the rules and the canary alone; " +
+		return Answer{Warning: "remesh may not create pods as a dry run, so it restarts workloads without previewing their new pods; " +
 			"deploy/base grants that right with a policy that confines it"}, nil
 	case errors.Is(err, contract.ErrQuota) && optional && (step.TakesPodDown() || step.AttemptState == Heal):
 		return Answer{Warning: "a full quota refuses dry runs in namespace " + step.Workload.Namespace +
@@ -50,12 +50,12 @@ func (s *Step) Refused(err error) (Answer, error) {
 		a.Hold = hold(contract.Quota, err.Error(),
 			"Make room for one more pod, or let one be unavailable in its strategy. To see: kubectl describe quota -n "+s.Workload.Namespace)
 	case errors.Is(err, contract.ErrRejected):
-		a.Hold = hold(contract.Rejected, err.Error(), "Mend the template or the policy: its next pod would meet the same refusal.")
+		a.Hold = hold(contract.Rejected, err.Error(), "Fix the template or the policy: its next pod would meet the same refusal.")
 	case errors.Is(err, contract.ErrForbidden):
 		a.Hold = hold(contract.Rejected, err.Error(), "Grant remesh that right.")
 		a.Denied = err
 	case errors.Is(err, contract.ErrChanged):
-		a.Hold = contract.Postpone(contract.RolloutInProgress, "it kept changing while it was judged")
+		a.Hold = contract.Postpone(contract.RolloutInProgress, "it kept changing while remesh checked it")
 	default:
 		return a, err
 	}

@@ -33,13 +33,13 @@ func (n Warnings) about(s *Step) {
 		n.Add(w.Ref, "the annotation "+fleet.AttemptAnnotation+" is damaged, and is ignored")
 	}
 	if s.Unreadable {
-		n.Add(w.Ref, "the proxy's image has a digest and no tag, so only DEEP can tell whether it is current")
+		n.Add(w.Ref, "the proxy's image has a digest and no tag, so only --deep can tell whether it is current")
 	}
 	if len(s.Reasons) == 0 && len(w.Pods) > 0 && s.Doubt != nil && s.Doubt.Cause == contract.UnknownRevision {
 		n.Add(w.Ref, "pods have no proxy and would get none: "+s.Doubt.Detail)
 	}
 	if len(s.Reasons) > 0 && s.Hold == nil && len(movingImages(w)) > 0 {
-		n.Add(w.Ref, "a restart may also ship new application code, since a tag that can move is pulled Always; pin the image by its digest")
+		n.Add(w.Ref, "a restart may also ship new application code, since an image has a tag and the pull policy Always; pin the image by its digest")
 	}
 }
 

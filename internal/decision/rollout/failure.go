@@ -16,7 +16,7 @@ func (t *Tracker) failure(v view) *contract.Hold {
 		if !p.Ready && p.Trouble.Fatal {
 			return &contract.Hold{
 				Cause: contract.Crash, Detail: "new " + p.Describe(),
-				NextStep: fmt.Sprintf("If the proxy is at fault, roll the mesh back and a pass will heal it. To see: kubectl describe pod %s -n %s", p.Name, p.Namespace),
+				NextStep: fmt.Sprintf("If the proxy is at fault, roll the mesh back and a pass will repair it. To see why it fails: kubectl describe pod %s -n %s", p.Name, p.Namespace),
 			}
 		}
 	}
@@ -51,6 +51,6 @@ func (t *Tracker) reverted(v view) bool {
 func timeout(w *fleet.Workload, detail string) *contract.Hold {
 	return &contract.Hold{
 		Cause: contract.Timeout, Detail: detail,
-		NextStep: "Mend what it waits for; it stops counting once it is healthy and current. To see: kubectl describe " + w.Kubectl(),
+		NextStep: "Fix what it waits for; the failure stops counting once the workload is healthy and current. For details: kubectl describe " + w.Kubectl(),
 	}
 }

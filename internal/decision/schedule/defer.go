@@ -26,11 +26,11 @@ func (s *Schedule) Halt() *contract.Hold {
 	case len(s.failures) >= s.settings.MaxFailures:
 		return &contract.Hold{
 			Cause:    contract.Halted,
-			Detail:   fmt.Sprintf("%s reached MAX_FAILURES: %s", words.Count(len(s.failures), "failed restart"), fleet.Names(s.failures)),
-			NextStep: "Mend them or roll the mesh back, and a later pass will go on. To go on regardless: remesh resume",
+			Detail:   fmt.Sprintf("%s reached REMESH_MAX_FAILURES: %s", words.Count(len(s.failures), "failed restart"), fleet.Names(s.failures)),
+			NextStep: "Fix them or roll the mesh back, and a later pass will go on. To go on regardless: remesh resume",
 		}
 	case s.unseen >= s.settings.Concurrency:
-		return contract.Postpone(contract.RolloutInProgress, "restarts in namespaces that this pass cannot read take every slot")
+		return contract.Postpone(contract.RolloutInProgress, "restarts in namespaces that this pass cannot read use up REMESH_CONCURRENCY")
 	}
 	return nil
 }
@@ -61,12 +61,12 @@ func (s *Schedule) deferral(step *plan.Step, closedWindow *contract.Hold) *contr
 	case closedWindow != nil && !step.Waives(contract.Window):
 		return closedWindow
 	case stuck != nil && step.Expect.ControlPlane:
-		return mesh.NotReadyHold(fmt.Sprintf("the control plane restarts one part at a time, and %s is held by %s", stuck.Workload.Ref, s.holds[stuck].Cause))
+		return mesh.NotReadyHold(fmt.Sprintf("the control plane restarts one part at a time, and %s is held by %s", stuck.Workload.Describe(), s.holds[stuck].Cause))
 	case blocked != nil && step.Wave > blocked.Wave && !step.IgnoresWaves():
 		return &contract.Hold{
 			Cause:    contract.Wave,
-			Detail:   fmt.Sprintf("wave %d is not done: %s is held by %s", blocked.Wave, blocked.Workload.Ref, s.holds[blocked].Cause),
-			NextStep: "See to that workload, or skip it; a later pass will go on.",
+			Detail:   fmt.Sprintf("wave %d is not done: %s is held by %s", blocked.Wave, blocked.Workload.Describe(), s.holds[blocked].Cause),
+			NextStep: "Deal with that workload, or annotate it with remesh.dev/skip=true; a later pass will go on.",
 		}
 	}
 	return nil

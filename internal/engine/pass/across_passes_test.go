@@ -70,7 +70,7 @@ func TestAFailureCountsInEveryPassUntilItIsOver(t *testing.T) {
 				s.expect(s.runFor(s.Context(), onlyShop, "MAX_FAILURES", "1"), contract.OutcomeFailed, "bad failed crash")
 				narrow := s.runFor(s.Context(), onlyOther, "MAX_FAILURES", "1")
 				s.expect(narrow, contract.OutcomeFailed, "web deferred halted")
-				if !strings.Contains(narrow.Message, "shop/Deployment/bad") {
+				if !strings.Contains(narrow.Message, "deployment/bad in shop") {
 					s.Errorf("the message does not name the failure: %s", narrow.Message)
 				}
 

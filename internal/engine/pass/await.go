@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/remesh-dev/remesh/internal/base/contract"
+	"github.com/remesh-dev/remesh/internal/base/words"
 	"github.com/remesh-dev/remesh/internal/decision/mesh"
 	"github.com/remesh-dev/remesh/internal/engine/survey"
 )
@@ -77,7 +78,7 @@ func (p *Pass) notServed(meshes mesh.Set) string {
 		awaited = append(awaited, "version "+version)
 	}
 	if anchor != "" {
-		awaited = append(awaited, "anchor "+anchor)
+		awaited = append(awaited, "anchor "+words.Root(anchor))
 	}
 	return "no mesh serves " + strings.Join(awaited, " with ") + lack
 }

@@ -106,12 +106,12 @@ func (p *Pass) copyBundle(ctx context.Context, r *round) {
 	into := slices.DeleteFunc(r.survey.Planner.MeshedNamespaces(r.survey.Snapshot), func(name string) bool { return name == source.Namespace })
 	written, failed, err := p.lease.Writer.CopyBundle(ctx, source, into)
 	if err != nil {
-		r.gaps = append(r.gaps, fmt.Sprintf("TRUST_BUNDLE is not copied, and its copies stay as they are: %v; restore it", err))
+		r.gaps = append(r.gaps, fmt.Sprintf("REMESH_TRUST_BUNDLE is not copied, and its copies stay as they are: %v; restore it", err))
 	}
 	for _, namespace := range written {
 		p.log.Info().Str("namespace", namespace).Str("configMap", source.Name).Msg("trust bundle copied")
 	}
 	for _, namespace := range slices.Sorted(maps.Keys(failed)) {
-		r.warnings = append(r.warnings, fmt.Sprintf("ConfigMap %s in namespace %s is not a current copy of TRUST_BUNDLE: %v", source.Name, namespace, failed[namespace]))
+		r.warnings = append(r.warnings, fmt.Sprintf("ConfigMap %s in namespace %s is not a current copy of REMESH_TRUST_BUNDLE: %v", source.Name, namespace, failed[namespace]))
 	}
 }

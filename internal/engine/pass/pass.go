@@ -129,7 +129,7 @@ func (p *Pass) release(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWrites)
 	defer cancel()
 	if err := cmp.Or(p.state.Flush(ctx), p.lease.Writer.Release(ctx)); err != nil && !errors.Is(err, contract.ErrLockLost) {
-		p.warn("the pass could not tidy up, which the next one will do: " + err.Error())
+		p.warn("the pass could not store its last results or free the lock, and the next pass will take over: " + err.Error())
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 	"github.com/remesh-dev/remesh/internal/engine/survey"
 )
 
-const offlineWarning = "this rests on saved files, with no dry run and no probe: a real pass may find expired certificates, or hold more back"
+const offlineWarning = "saved files cannot show new pods or the proxies' certificates: a real pass may find expired certificates, or hold more workloads back"
 
 var errInterrupted = errors.New("the pass was interrupted; run another to go on")
 

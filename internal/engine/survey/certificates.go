@@ -37,7 +37,7 @@ func (v *Surveyor) readCertificates(ctx context.Context, s *Survey) error {
 	if total, err := v.Prober.Failure(); err != nil && unchecked > 0 {
 		advice := ""
 		if total {
-			advice = "; let remesh reach ports 4191 and 15020 or port-forward, or set PROBE=off"
+			advice = "; let remesh reach ports 4191 and 15020 or port-forward, or set REMESH_PROBE=off"
 		}
 		s.Warnings = append(s.Warnings, fmt.Sprintf("%s could not be probed, and their certificates are unchecked (%v)%s", words.Count(unchecked, "pod"), err, advice))
 	}

@@ -19,7 +19,7 @@ import (
 // parallelDryRuns bounds the load on the injectors, which real pods need too.
 const parallelDryRuns = 8
 
-var errPreflightOff = errors.New("PREFLIGHT is off")
+var errPreflightOff = errors.New("REMESH_PREFLIGHT is off")
 
 // dryRun is one that a survey needs to find a reason. It serves later surveys until its workload or target changes.
 type dryRun struct {
@@ -122,7 +122,7 @@ func (v *Surveyor) findDrift(ctx context.Context, s *Survey) error {
 		}
 	}
 	if len(unknown) > 0 {
-		s.Gaps = append(s.Gaps, fmt.Sprintf("DEEP could not check %s: %s", fleet.Names(unknown), why))
+		s.Gaps = append(s.Gaps, fmt.Sprintf("--deep could not check %s: %s", fleet.Names(unknown), why))
 	}
 	return nil
 }

@@ -98,7 +98,7 @@ func (v *Surveyor) checkAsked(s *Survey, namespaces map[string]*fleet.Namespace)
 			}
 			s.Gaps = append(s.Gaps, fmt.Sprintf("namespace %s does not exist%s; check its name", pattern, hint))
 		case ns != nil && !in.HasNamespace(ns.Name, ns.Labels):
-			s.Warnings = append(s.Warnings, fmt.Sprintf("namespace %s is asked for, but NAMESPACES, EXCLUDE_NAMESPACES or NAMESPACE_SELECTOR leaves it out", pattern))
+			s.Warnings = append(s.Warnings, fmt.Sprintf("namespace %s is asked for, but REMESH_NAMESPACES, REMESH_EXCLUDE_NAMESPACES or REMESH_NAMESPACE_SELECTOR leaves it out", pattern))
 		}
 	}
 }

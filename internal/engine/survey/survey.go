@@ -123,7 +123,7 @@ func (v *Surveyor) readPlacement(ctx context.Context, s *Survey) (bool, error) {
 	var err error
 	s.Planner.Placement, err = v.Source.Placement(ctx, slices.Compact(claimsIn), withNodes)
 	if errors.Is(err, contract.ErrForbidden) {
-		s.Warnings = append(s.Warnings, "surge pods that need a volume or a free node are taken to stall: "+err.Error())
+		s.Warnings = append(s.Warnings, "remesh assumes that a rollout would stall if its extra pod needs a volume or a free node: "+err.Error())
 		return true, nil
 	}
 	return true, err

@@ -105,7 +105,7 @@ func TestADryRunServesLaterSurveysUntilItsWorkloadChanges(t *testing.T) {
 func TestARefusedDryRunIsAGapAndAnOutageAnError(t *testing.T) {
 	w := newWatched(t, "DEEP", "true")
 	w.refuse = map[string]error{"dry-run db": contract.ErrRejected}
-	if gaps := w.take(ledger.State{}).Gaps; len(gaps) != 1 || !strings.HasPrefix(gaps[0], "DEEP could not check") {
+	if gaps := w.take(ledger.State{}).Gaps; len(gaps) != 1 || !strings.HasPrefix(gaps[0], "--deep could not check") {
 		t.Errorf("the gaps are %q", gaps)
 	}
 	w = newWatched(t, "DEEP", "true")

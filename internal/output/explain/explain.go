@@ -116,7 +116,7 @@ func (e evidence) ignored() string {
 	case e.Step.Namespace.Terminating, e.Step.Workload.Deleting:
 		return "it is being deleted"
 	case !e.InScope:
-		return "EXCLUDE_NAMESPACES, NAMESPACE_SELECTOR or SELECTOR leaves it out"
+		return "REMESH_EXCLUDE_NAMESPACES, REMESH_NAMESPACE_SELECTOR or REMESH_SELECTOR leaves it out"
 	}
 	return ""
 }

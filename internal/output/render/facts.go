@@ -88,18 +88,21 @@ func closingFacts(s contract.Summary) (facts []fact) {
 	return append(facts, fact{"Outcome", outcome})
 }
 
+// order lists the other canaries apart from the first, since the stages count them too.
 func order(f *contract.Forecast) string {
-	stages := make([]string, len(f.Stages))
-	for i, stage := range f.Stages {
-		stages[i] = fmt.Sprintf("%s (%s)", stage.Name, words.Count(stage.Workloads, "workload"))
-		if i > 0 || f.Canary != "" {
-			stages[i] = "then " + stages[i]
-		}
-	}
+	var stages []string
 	if f.Canary != "" {
-		stages = append([]string{words.Workload(f.Canary) + " as the canary"}, stages...)
+		stages = append(stages, words.Workload(f.Canary)+" as a canary")
 	}
-	return words.Join(stages, 12)
+	for _, stage := range f.Stages {
+		stages = append(stages, fmt.Sprintf("%s (%s)", stage.Name, words.Count(stage.Workloads, "workload")))
+	}
+	text := strings.ReplaceAll(words.Join(stages, 12), ", ", ", then ")
+	others := slices.DeleteFunc(slices.Clone(f.Canaries), func(name string) bool { return name == f.Canary })
+	if len(others) > 0 {
+		text += "; canaries among these: " + words.JoinAs(words.Workload, others, len(others))
+	}
+	return text
 }
 
 // Roughly phrases an estimate no finer than it is worth.

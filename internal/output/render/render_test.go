@@ -114,3 +114,42 @@ func TestWhatTheClusterSaysIsNeverOfferedAsACommand(t *testing.T) {
 	shows(t, table, "\n    "+dump.Command+"\n", "\n    kubectl create namespace remesh-system\n")
 	shows(t, markdown, "`"+dump.Command+"`")
 }
+
+func TestTheOrderNamesEveryCanaryOnce(t *testing.T) {
+	stages := []contract.Stage{{Name: "wave 0", Workloads: 3}, {Name: "wave 1", Workloads: 1}}
+	const waves = "wave 0 (3 workloads), then wave 1 (1 workload)"
+	const cart = "shop/Deployment/cart"
+	const stock = "warehouse/Deployment/stock"
+	const db = "shop/StatefulSet/db"
+	for want, forecast := range map[string]contract.Forecast{
+		waves: {},
+		"deployment/cart in shop as a canary, then " + waves:     {Canary: cart, Canaries: []string{cart}},
+		waves + "; canaries among these: statefulset/db in shop": {Canaries: []string{db}},
+		"deployment/cart in shop as a canary, then " + waves + "; canaries among these: deployment/stock in warehouse, statefulset/db in shop": {
+			Canary: cart, Canaries: []string{cart, stock, db},
+		},
+	} {
+		s := planOf()
+		forecast.Stages = stages
+		s.Forecast = &forecast
+		table, markdown := both(t, render.Layout{}, s)
+		shows(t, table, "Order:   "+want+"\n")
+		shows(t, markdown, "**Order:** "+want+"\n")
+	}
+}
+
+func TestARotationNamesItsRootsAndWorkloadsForPeople(t *testing.T) {
+	s := planOf()
+	a := strings.Repeat("a", 64)
+	b := strings.Repeat("b", 64)
+	s.Trust = []contract.Trust{{
+		Mesh: "linkerd", Anchors: []string{a, b}, IssuerRoot: a, NextStep: "Run a pass.", InTheWay: []string{"shop/Job/import", "and 7 more"},
+	}}
+	table, markdown := both(t, render.Layout{}, s)
+	for _, text := range []string{table, markdown} {
+		shows(t, text, "trusts aaaaaaaaaaaa, bbbbbbbbbbbb, issues certificates under aaaaaaaaaaaa\n", "In the way: job/import in shop, and 7 more\n")
+	}
+	if s.Trust[0].Anchors[0] != a || s.Trust[0].InTheWay[0] != "shop/Job/import" {
+		t.Errorf("rendering changed what programs read: %+v", s.Trust[0])
+	}
+}

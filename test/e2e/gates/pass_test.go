@@ -46,7 +46,7 @@ func TestOlderPodsRestartOnceForTheirGateAndOnlyWithAnInjector(t *testing.T) {
 
 	got := r.Run()
 	r.Expect(got, contract.Converged)
-	r.Contains(got.Warned(), "shop/Deployment/web", latticeGate, "a new pod would not get it", "remesh.dev/readiness-gates=enabled")
+	r.Contains(got.Warned(), "deployment/web in shop", latticeGate, "a new pod would not get it", "remesh.dev/readiness-gates=enabled")
 	r.ExpectPatched()
 
 	startHook(r)

@@ -120,7 +120,7 @@ func TestWithoutTheRightToDryRunThePassWarnsAndGoesOn(t *testing.T) {
 	s.Contains(run.Warned(), "dry run")
 	deep := s.Plan("--deep")
 	s.Expect(deep, incomplete)
-	s.Contains(deep.Warned(), "DEEP could not check")
+	s.Contains(deep.Warned(), "--deep could not check")
 }
 
 func TestDeepNamesTheSettingsThatDiffer(t *testing.T) {

@@ -49,6 +49,8 @@ type Mesh struct {
 	NotReady         bool
 	// SkipsPods leaves new pods without a proxy, while dry runs still get one.
 	SkipsPods bool
+	// Unwatched keeps changes from those who watch the mesh.
+	Unwatched bool
 	// Roots is the trust bundle, and Issuer signs the certificates of new pods.
 	Roots  string
 	Issuer *pki.Cert
@@ -118,6 +120,9 @@ func (c *Cluster) ChangeMesh(edit func(*Mesh)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	edit(&c.mesh)
+	if c.mesh.Unwatched {
+		return
+	}
 	for _, changed := range c.onMesh {
 		changed()
 	}

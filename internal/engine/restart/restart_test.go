@@ -238,6 +238,13 @@ func TestARestartIsJudgedByItsPods(t *testing.T) {
 		"the target moves meanwhile": {
 			after: in(90*time.Second, upgraded), outcome: restart.Replan, cause: contract.TimeBudget, writes: patched, took: 2 * time.Minute,
 		},
+		"the target moves, and the watch of the mesh misses it": {
+			after: in(30*time.Second, meshIs(func(m *memcluster.Mesh) {
+				m.Unwatched = true
+				m.Version = "edge-3"
+			})),
+			outcome: restart.Replan, cause: contract.TimeBudget, writes: patched, took: 2 * time.Minute,
+		},
 		"the workload is deleted meanwhile": {after: in(time.Minute, deleted), outcome: restart.NotNeeded, writes: patched, took: time.Minute},
 	})
 }

@@ -1,13 +1,8 @@
 package cli_test
 
 import (
-	"archive/tar"
-	"bytes"
-	"compress/gzip"
 	"crypto/sha256"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -52,26 +47,18 @@ func runsAPass(r *rig.Rig, binary, namespace string) string {
 	return command(r, dir, r.Env, binary, "version")
 }
 
-func unpack(r *rig.Rig, archive []byte) string {
+func unpack(r *rig.Rig, archive string) string {
 	r.T.Helper()
 	dir := r.T.TempDir()
-	unzipped, err := gzip.NewReader(bytes.NewReader(archive))
-	r.Must(err)
-	for files := tar.NewReader(unzipped); ; {
-		header, err := files.Next()
-		if errors.Is(err, io.EOF) {
-			return dir
-		}
-		r.Must(err)
-		data, err := io.ReadAll(files)
-		path := filepath.Join(dir, header.Name)
-		r.Must(errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, data, header.FileInfo().Mode())))
-	}
+	command(r, dir, nil, "tar", "-xzf", archive)
+	return dir
 }
 
 func testDist(r *rig.Rig) {
 	dist := r.T.TempDir()
-	command(r, rig.Path(r.T, "."), nil, "make", "dist", "DIST="+dist, "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH, "DIST_ENV="+cachedFlags())
+	// Under the race detector, compressing the binary would take twenty seconds.
+	env := append(os.Environ(), cachedFlags()+" -gcflags=compress/flate=-race=false")
+	command(r, rig.Path(r.T, "."), env, "make", "dist", "DIST="+dist, "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH, "DIST_ENV="+cachedFlags())
 	sums, err := os.ReadFile(filepath.Join(dist, "checksums.txt"))
 	r.Must(err)
 	checked := func(pattern string) (name, unpacked string) {
@@ -82,7 +69,7 @@ func testDist(r *rig.Rig) {
 		data, err := os.ReadFile(paths[0])
 		r.Must(err)
 		r.Contains(string(sums), fmt.Sprintf("%x  %s\n", sha256.Sum256(data), filepath.Base(paths[0])))
-		return filepath.Base(paths[0]), unpack(r, data)
+		return filepath.Base(paths[0]), unpack(r, paths[0])
 	}
 	name, dir := checked(fmt.Sprintf("remesh_*_%s_%s.tar.gz", runtime.GOOS, runtime.GOARCH))
 	version := strings.Split(name, "_")[1]

@@ -32,10 +32,11 @@ demo: build bin/demo ## Upgrade and rotate a small shop on a local control plane
 playground: build bin/demo ## Leave that cluster up, with stale workloads, until Ctrl-C
 	@bin/demo -remesh bin/remesh -playground
 
-# -count 1, since Go's test cache does not see the sources of the programs that tests build. -vet off, since make lint vets.
-# Under -short, a test outside test/e2e skips itself if it needs a cluster.
+# -count 1, since Go's test cache does not see the sources of the programs that the tests under test/ build.
+# -vet off, since make lint vets. Under -short, a test outside test/e2e skips itself if it needs a cluster.
 test-unit: ## Run the tests that need no cluster; installs nothing
-	go test -short -count 1 -vet off $(TESTFLAGS) $$(go list -e ./... | grep -v /test/e2e/)
+	go test -short -vet off $(TESTFLAGS) $$(go list -e ./... | grep -v "^$$(go list -m)/test/")
+	go test -short -vet off -count 1 $(TESTFLAGS) $$(go list -e ./test/... | grep -v /test/e2e/)
 
 test: testbed ## Run the unit tests and the end-to-end suite
 	go build -ldflags='-s -w' -o bin/e2e/remesh ./cmd/remesh

@@ -3,6 +3,7 @@
 package function
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,7 +34,9 @@ func New() *Function {
 		log.Warn().Msg(warning)
 	}
 	f := With(Config{Settings: s, Log: log})
-	f.faults = faults
+	if faults != nil {
+		f.faults = fmt.Errorf("bad settings: %w", faults)
+	}
 	return f
 }
 
@@ -45,10 +48,7 @@ func New() *Function {
 //
 // If ctx ends, Handle returns and the pass goes on; Stop ends passes.
 func (f *Function) Handle(ctx context.Context, e event.Event) (*event.Event, error) {
-	if f.faults != nil {
-		return nil, fmt.Errorf("bad settings: %w", f.faults)
-	}
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(f.faults, ctx.Err()); err != nil {
 		return nil, err
 	}
 	request, err := f.Accept(e)

@@ -13,6 +13,7 @@ import (
 	"github.com/cloudevents/sdk-go/v2/event"
 
 	"github.com/remesh-dev/remesh/function"
+	"github.com/remesh-dev/remesh/internal/base/contract"
 	"github.com/remesh-dev/remesh/test/testbed"
 	"github.com/remesh-dev/remesh/test/testbed/linkerd"
 )
@@ -129,5 +130,19 @@ func TestWithoutAClusterTheEventIsNotAcknowledged(t *testing.T) {
 	reply, err := function.New().Handle(t.Context(), timer(""))
 	if err == nil || reply == nil || reply.Extensions()["outcome"] != "failed" {
 		t.Errorf("got %v, %v", reply, err)
+	}
+}
+
+func TestBadSettingsStartNoPassByAnyWayIn(t *testing.T) {
+	t.Setenv("KUBECONFIG", filepath.Join(t.TempDir(), "none"))
+	t.Setenv("KUBERNETES_SERVICE_HOST", "")
+	t.Setenv("REMESH_NAMESPACES", "")
+	f := function.New()
+	request, _ := f.Accept(timer(""))
+	queued, _ := f.Submit(t.Context(), request)
+	for _, result := range []contract.PassResult{queued, f.Run(t.Context(), request)} {
+		if result.Summary.PassID != "" || result.Fault == nil || !strings.Contains(result.Fault.Error(), "REMESH_NAMESPACES") {
+			t.Errorf("pass %q ended with %v", result.Summary.PassID, result.Fault)
+		}
 	}
 }

@@ -70,7 +70,14 @@ func (f *Function) Senders() int { return f.queue.countSenders() }
 func (f *Function) Run(ctx context.Context, request contract.Request) contract.PassResult {
 	c := f.config
 	r := contract.PassResult{Request: request}
+	if f.faults != nil {
+		r.Fault = f.faults
+		return r
+	}
 	r.Summary, r.Fault = c.RunPass(ctx, request)
+	if request.Ended != nil {
+		request.Ended()
+	}
 	r.Event, r.Undelivered = handlers.Finished(r.Summary)
 	cloudevent.AttachTrace(&r.Event, request.Trace)
 	for name, value := range c.Settings.Overrides {

@@ -51,7 +51,7 @@ func (at attendant) run(f *function.Function, request contract.Request) *contrac
 	if at.board != nil {
 		request.Progress = at.board.Tell
 		request.Connected = func() { at.board.Show(ctx, "Reading the cluster, or waiting for the lock") }
-		defer at.board.Hide()
+		request.Ended = at.board.Hide
 	} else if at.options.isTable() {
 		request.Progress = terminal.Lines(at.cmd.OutOrStdout())
 	}

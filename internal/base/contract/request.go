@@ -28,6 +28,8 @@ type Request struct {
 
 	// Connected, if set, hears that the cluster has answered. Until then a credential plugin may need the terminal.
 	Connected func()
+	// Ended, if set, hears that the pass is over, before its summary is delivered.
+	Ended func()
 	// Confirm, if set, is shown the plan before the lock is taken, and may call the pass off.
 	// It is not asked when nothing would restart.
 	Confirm func(Summary) bool

@@ -62,6 +62,8 @@ type Mesh struct {
 type Cluster struct {
 	// Before, if set, hears of each call, such as "patch web" or "store". An error from it is the call's answer.
 	Before func(call string) error
+	// Unanswered names a namespace whose watch never opens.
+	Unanswered string
 
 	began time.Time
 	lease chan struct{}

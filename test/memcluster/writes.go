@@ -18,13 +18,17 @@ import (
 )
 
 // writer is the holder of the Lease.
-type writer struct{ c *Cluster }
+type writer struct {
+	c *Cluster
+	// ended is closed when the watches that restarts share end.
+	ended <-chan struct{}
+}
 
 func (c *Cluster) lock(ctx context.Context, _ string, deadline time.Time) (*pass.Lease, error) {
 	select {
 	case c.lease <- struct{}{}:
-		forRestarts := func(context.Context, *survey.Survey) restart.Cluster { return c.ForRestarts() }
-		return &pass.Lease{Writer: writer{c}, Lost: c.lost, ForRestarts: forRestarts}, nil
+		forRestarts := func(round context.Context, _ *survey.Survey) restart.Cluster { return c.ForRestarts(round) }
+		return &pass.Lease{Writer: writer{c: c}, Lost: c.lost, ForRestarts: forRestarts}, nil
 	case <-time.After(time.Until(deadline)):
 		return nil, contract.ErrLocked
 	case <-ctx.Done():
@@ -33,7 +37,7 @@ func (c *Cluster) lock(ctx context.Context, _ string, deadline time.Time) (*pass
 }
 
 // ForRestarts returns the cluster as a restart sees it.
-func (c *Cluster) ForRestarts() restart.Cluster { return writer{c} }
+func (c *Cluster) ForRestarts(round context.Context) restart.Cluster { return writer{c, round.Done()} }
 
 // TakeLease takes the Lease away from its holder, for good.
 func (c *Cluster) TakeLease() { close(c.lost) }
@@ -104,6 +108,10 @@ func (w writer) Record(ctx context.Context, workload *fleet.Workload, _ bool, _ 
 func (w writer) Now() time.Time { return time.Now() }
 
 func (w writer) Namespace(name string) (*fleet.Namespace, []fleet.Budget, error) {
+	if name == w.c.Unanswered {
+		<-w.ended
+		return nil, nil, context.Canceled
+	}
 	w.c.mu.Lock()
 	defer w.c.mu.Unlock()
 	return meshed(name), w.c.budgets(), nil

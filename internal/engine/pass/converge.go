@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"github.com/remesh-dev/remesh/internal/decision/fleet"
 	"maps"
 	"slices"
 
 	"github.com/remesh-dev/remesh/internal/base/contract"
+	"github.com/remesh-dev/remesh/internal/decision/fleet"
 	"github.com/remesh-dev/remesh/internal/decision/plan"
 	"github.com/remesh-dev/remesh/internal/decision/schedule"
 	"github.com/remesh-dev/remesh/internal/engine/restart"
@@ -65,7 +65,6 @@ func (p *Pass) execute(ctx context.Context, r *round, order *schedule.Schedule, 
 		return false, nil
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
 	p.surveyor.Meshes.Watch(ctx, p.cluster.Live)
 	admission.IssuerChanged.Store(false)
 	e := &executor{schedule: order, writer: p.lease.Writer, progress: p.request.Progress, env: restart.Env{
@@ -76,6 +75,8 @@ func (p *Pass) execute(ctx context.Context, r *round, order *schedule.Schedule, 
 		changed = changed || result.Begun || result.Outcome == restart.Replan || result.Outcome == restart.NotNeeded
 		p.recordResult(r, step, result)
 	})
+	cancel()
+	e.wait()
 	if e.eventsLost.Load() {
 		p.warn("some Kubernetes Events could not be recorded; the log has the cause")
 	}

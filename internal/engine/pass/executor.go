@@ -37,13 +37,11 @@ type ended struct {
 }
 
 // run returns once no restart in scope is left, with the first error that interrupted one. It hands each result to record.
+// The caller then ends the context, and calls wait.
 func (e *executor) run(ctx context.Context, record func(*plan.Step, restart.Result)) (err error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer e.wait()
-	defer cancel()
 	e.ended = make(chan ended)
 	e.waiting = make(chan contract.Progress)
-	e.env.Waiting = func(row contract.Workload, what string) { e.waiting <- contract.Progress{Workload: row, Waiting: what} }
+	e.env.Waiting = e.waiting
 	e.env.Admission.Halt.Store(e.schedule.Halt())
 	for _, step := range e.schedule.InProgress() {
 		e.start(ctx, step)

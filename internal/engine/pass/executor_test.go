@@ -102,12 +102,13 @@ func TestARolloutInAnotherScopeTakesASlotAndGetsNoRow(t *testing.T) {
 	})
 }
 
-func TestARolloutInAnotherScopeIsNotWaitedFor(t *testing.T) {
+func TestARolloutInAnotherScopeIsNotWaitedForEvenIfItsWatchHangs(t *testing.T) {
 	elsewhere(t, func(s scene) {
 		target := s.state().Entries[0].Attempt.Target
 		if err := s.cluster.ChangeState(func(state *ledger.State) error { state.Verify(target); return nil }); err != nil {
 			s.Fatal(err)
 		}
+		s.cluster.Unanswered = "other"
 		got := s.runFor(s.Context(), onlyShop)
 		s.expect(got, contract.Converged, "web restarted")
 		s.expectTook(got, 2*time.Minute)

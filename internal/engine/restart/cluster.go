@@ -57,6 +57,6 @@ type Env struct {
 	Meshes    *survey.Meshes
 	Prober    survey.Prober
 	Admission *Admission
-	// Waiting hears what a restart in scope waits for, whenever that changes.
-	Waiting func(row contract.Workload, what string)
+	// Waiting receives what a restart in scope waits for, whenever that changes.
+	Waiting chan<- contract.Progress
 }

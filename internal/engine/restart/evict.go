@@ -34,7 +34,7 @@ func (r *Restart) evict(ctx context.Context, o observation) (result Result, wake
 		return Result{}, 0, nil
 	case hold.Cause == contract.MeshNotReady && r.meshTimeLeft() > 0,
 		hold.Cause == contract.DisruptionBudget && r.env.Cluster.Now().Before(o.status.Recheck):
-		r.waitFor("an eviction: " + hold.Detail)
+		r.waitFor(ctx, "an eviction: "+hold.Detail)
 		return Result{}, evictAgain, nil
 	case !recipe.Of(r.tracker.Attempt.Method).Evicts:
 		// The rollout stays stuck on the pod, and that is a failure for a later pass to heal.

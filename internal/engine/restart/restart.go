@@ -106,14 +106,17 @@ func (r *Restart) note(answer plan.Answer, err error) (*contract.Hold, error) {
 }
 
 // waitFor tells what the restart waits for, when that changes.
-func (r *Restart) waitFor(what string) {
+func (r *Restart) waitFor(ctx context.Context, what string) {
 	if what == r.waitingFor || !r.step.InScope {
 		return
 	}
 	r.waitingFor = what
 	row := r.row
 	row.Result = ""
-	r.env.Waiting(row, what)
+	select {
+	case r.env.Waiting <- contract.Progress{Workload: row, Waiting: what}:
+	case <-ctx.Done():
+	}
 	r.env.Log.Debug().Stringer("workload", r.step.Workload.Ref).Str("waitingFor", what).Msg("waiting")
 }
 

@@ -86,8 +86,8 @@ func surveyed(t *testing.T, cluster *memcluster.Cluster, s settings.Settings) (*
 	}
 	meshes.Watch(t.Context(), cluster)
 	return &restart.Env{
-		Log: zerolog.Nop(), Cluster: cluster.ForRestarts(), State: state{cluster}, Planner: seen.Planner, Meshes: meshes, Prober: cluster,
-		Admission: restart.NewAdmission(), Waiting: func(contract.Workload, string) {},
+		Log: zerolog.Nop(), Cluster: cluster.ForRestarts(t.Context()), State: state{cluster}, Planner: seen.Planner, Meshes: meshes, Prober: cluster,
+		Admission: restart.NewAdmission(), Waiting: make(chan contract.Progress, 1000),
 	}, seen.Plan.Steps[0]
 }
 

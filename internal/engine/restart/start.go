@@ -43,7 +43,7 @@ func (r *Restart) start(ctx context.Context) (Result, error) {
 			err = sleep(ctx, delay, r.follower.Changed(), nil)
 		case err != nil:
 		case result.HeldBy(contract.MeshNotReady) && r.meshTimeLeft() > 0:
-			r.waitFor("the mesh: " + result.Hold.Detail)
+			r.waitFor(ctx, "the mesh: "+result.Hold.Detail)
 			err = sleep(ctx, min(delay, r.meshTimeLeft()), meshChanged, nil)
 			r.env.Meshes.Expire()
 		case result.HeldBy(contract.DisruptionBudget) && time.Since(began) < budgetLag && r.env.Admission.justUsed(r.step.Budgets):

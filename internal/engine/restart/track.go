@@ -57,7 +57,7 @@ func (r *Restart) act(ctx context.Context, o observation) (result Result, wake t
 	case o.status.Evict != nil:
 		return r.evict(ctx, o)
 	}
-	r.waitFor(o.status.Waiting)
+	r.waitFor(ctx, o.status.Waiting)
 	return Result{}, o.status.Recheck.Sub(r.env.Cluster.Now()), nil
 }
 

@@ -49,7 +49,7 @@ func (r *Restart) probeNewPods(ctx context.Context, o observation) (result Resul
 		r.warnings = append(r.warnings, "the certificates of some replacement pods could not be probed, so their restarts prove nothing about the issuer")
 		return r.finish(Result{Outcome: Restarted}), 0
 	}
-	r.waitFor("its new pods to show their certificates")
+	r.waitFor(ctx, "its new pods to show their certificates")
 	r.env.Prober.Probe(ctx, o.status.Fresh, 0)
 	if r.unprobed(o) {
 		return Result{}, probeAgain

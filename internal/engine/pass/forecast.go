@@ -26,14 +26,13 @@ func (p *Pass) forecast(ctx context.Context) error {
 			ready = append(ready, step)
 		}
 	}
-	answers, err := p.surveyor.Preflight(ctx, r.survey, ready)
-	if err != nil {
-		return err
-	}
-	for i, answer := range answers {
-		r.holds[ready[i]] = answer.Hold
+	err = p.surveyor.Preflight(ctx, r.survey, ready, func(step *plan.Step, answer plan.Answer) {
+		r.holds[step] = answer.Hold
 		p.warn(answer.Warning)
 		p.denied = cmp.Or(answer.Denied, p.denied)
+	})
+	if err != nil {
+		return err
 	}
 	order := schedule.New(r.survey.Plan, r.holds, p.settings, r.survey.Planner.State)
 	order.Prune(p.cluster.Source.Now())

@@ -1,10 +1,12 @@
 package survey
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/types"
@@ -30,57 +32,53 @@ type dryRun struct {
 	err error
 }
 
-// askDryRuns returns one for each step. A refusal is an answer too; only an outage is an error.
-func (v *Surveyor) askDryRuns(ctx context.Context, s *Survey, steps []*plan.Step) ([]dryRun, error) {
-	answers := make([]dryRun, len(steps))
+// askDryRuns hands each step's dry run to use, one call at a time. An outage or an error from use ends them all.
+func (v *Surveyor) askDryRuns(ctx context.Context, s *Survey, steps []*plan.Step, use func(*plan.Step, dryRun) error) error {
+	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelDryRuns)
-	for i, step := range steps {
+	for _, step := range steps {
 		group.Go(func() error {
-			d := &answers[i]
-			*d = dryRun{generation: step.Workload.Generation, target: step.Target, err: errPreflightOff}
+			d := dryRun{generation: step.Workload.Generation, target: step.Target, err: errPreflightOff}
 			if v.Settings.Preflight != settings.PreflightOff {
 				d.pod, d.err = v.Live.DryRun(ctx, s.Reducer, step.Workload, step.Mesh)
 			}
 			if errors.Is(d.err, contract.ErrUnreachable) || ctx.Err() != nil {
-				return d.err
+				return cmp.Or(d.err, context.Cause(ctx))
 			}
-			return nil
+			mu.Lock()
+			defer mu.Unlock()
+			return use(step, d)
 		})
 	}
-	return answers, group.Wait()
+	return group.Wait()
 }
 
-// ensureDryRuns makes sure that v.dryRuns has a current one for each step.
+// ensureDryRuns makes sure that v.dryRuns has a current one for each step. A refusal is an answer too.
 func (v *Surveyor) ensureDryRuns(ctx context.Context, s *Survey, steps []*plan.Step) error {
 	steps = slices.DeleteFunc(slices.Clone(steps), func(step *plan.Step) bool {
 		d, asked := v.dryRuns[step.Workload.Ref]
 		return asked && d.generation == step.Workload.Generation && d.target.Same(step.Target)
 	})
-	answers, err := v.askDryRuns(ctx, s, steps)
-	if err != nil {
-		return err
-	}
 	if v.dryRuns == nil {
 		v.dryRuns = map[fleet.Ref]dryRun{}
 	}
-	for i, step := range steps {
-		v.dryRuns[step.Workload.Ref] = answers[i]
-	}
-	return nil
+	return v.askDryRuns(ctx, s, steps, func(step *plan.Step, d dryRun) error {
+		v.dryRuns[step.Workload.Ref] = d
+		return nil
+	})
 }
 
-// Preflight says what a dry run makes of each step's restart. With PREFLIGHT=off it returns nothing.
-func (v *Surveyor) Preflight(ctx context.Context, s *Survey, steps []*plan.Step) ([]plan.Answer, error) {
+// Preflight tells use what a dry run makes of each step's restart, unless PREFLIGHT is off.
+func (v *Surveyor) Preflight(ctx context.Context, s *Survey, steps []*plan.Step, use func(*plan.Step, plan.Answer)) error {
 	if v.Settings.Preflight == settings.PreflightOff {
-		return nil, nil
+		return nil
 	}
-	dryRuns, err := v.askDryRuns(ctx, s, steps)
-	answers := make([]plan.Answer, len(steps))
-	for i := 0; i < len(steps) && err == nil; i++ {
-		answers[i], err = s.Planner.Preflight(steps[i], dryRuns[i].pod, dryRuns[i].err)
-	}
-	return answers, err
+	return v.askDryRuns(ctx, s, steps, func(step *plan.Step, d dryRun) error {
+		answer, err := s.Planner.Preflight(step, d.pod, d.err)
+		use(step, answer)
+		return err
+	})
 }
 
 // candidates diagnoses the workloads in scope that have pods and a template, and keeps those that match.

@@ -45,7 +45,7 @@ func AssessIstio(s Situation) Verdict {
 		t.Stage = "no rotation under way"
 	case t.SafeToSwitchIssuer:
 		t.Stage = "every proxy has every root"
-		t.NextStep = "Switch istiod to the new root's intermediate. Remove the old root one certificate lifetime after that, or after a pass with --force."
+		t.NextStep = "Switch istiod to the new root's intermediate. Remove the old root one certificate lifetime after that, or once a pass with --force has restarted every workload."
 	default:
 		t.Stage = "the bundle has several roots, and the pods that remesh could see trust them all"
 		t.NextStep = doubt(s)

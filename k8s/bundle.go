@@ -85,14 +85,10 @@ func (l *Lock) copyTo(ctx context.Context, source *corev1.ConfigMap, namespace s
 	backoff := newBackoff()
 	for tries := 0; ; tries++ {
 		current, err := get[corev1.ConfigMap](ctx, l.client, q, source.Name)
-		verb := http.MethodPut
-		segments := []string{source.Name}
 		switch {
 		case err != nil:
 			return false, err
 		case current == nil:
-			verb = http.MethodPost
-			segments = nil
 			current = &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: source.Name, Labels: map[string]string{copyLabel: "true"}}}
 		case !isCopy(current):
 			return false, fmt.Errorf("%w: it lacks the label %s, or has an owner; delete it to let remesh make its own", contract.ErrForeign, copyLabel)
@@ -104,7 +100,7 @@ func (l *Lock) copyTo(ctx context.Context, source *corev1.ConfigMap, namespace s
 		metav1.SetMetaDataAnnotation(&current.ObjectMeta, sourceAnnotation, source.Namespace+"/"+source.Name)
 		metav1.SetMetaDataAnnotation(&current.ObjectMeta, formatAnnotation, "1")
 		err = l.whileHeld(ctx, func(ctx context.Context) error {
-			_, err := send[corev1.ConfigMap](ctx, l.client.request(verb, q, segments...), current)
+			_, err := send[corev1.ConfigMap](ctx, l.client.store(q, current), current)
 			return err
 		})
 		raced := status(err) == http.StatusConflict || status(err) == http.StatusNotFound || webhookDown(err)

@@ -9,6 +9,7 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/remesh-dev/remesh/internal/base/contract"
 )
@@ -79,27 +80,16 @@ func (l *Lock) await(ctx context.Context, deadline time.Time) error {
 	}
 }
 
-func holderOf(lease *coordinationv1.Lease) string {
-	if lease.Spec.HolderIdentity == nil {
-		return ""
-	}
-	return *lease.Spec.HolderIdentity
-}
+func holderOf(lease *coordinationv1.Lease) string { return ptr.Deref(lease.Spec.HolderIdentity, "") }
 
 // expiry is zero for a Lease that no one holds.
 func expiry(lease *coordinationv1.Lease) time.Time {
 	if holderOf(lease) == "" {
 		return time.Time{}
 	}
-	since := lease.CreationTimestamp.Time
-	duration := leaseDuration
-	if lease.Spec.RenewTime != nil {
-		since = lease.Spec.RenewTime.Time
-	}
-	if lease.Spec.LeaseDurationSeconds != nil {
-		duration = time.Duration(*lease.Spec.LeaseDurationSeconds) * time.Second
-	}
-	return since.Add(duration)
+	since := ptr.Deref(lease.Spec.RenewTime, metav1.MicroTime(lease.CreationTimestamp))
+	seconds := ptr.Deref(lease.Spec.LeaseDurationSeconds, int32(leaseDuration.Seconds()))
+	return since.Add(time.Duration(seconds) * time.Second)
 }
 
 // take returns the Lease if someone else has it, and nil once it is ours.
@@ -135,12 +125,8 @@ func (l *Lock) write(ctx context.Context, lease *coordinationv1.Lease) error {
 	lease.Spec.HolderIdentity = &l.holder
 	lease.Spec.LeaseDurationSeconds = new(int32(leaseDuration.Seconds()))
 	lease.Spec.RenewTime = new(metav1.NewMicroTime(l.client.Now()))
-	r := l.client.request(http.MethodPut, leases.in(l.namespace), leaseName)
-	if lease.ResourceVersion == "" {
-		r = l.client.request(http.MethodPost, leases.in(l.namespace))
-	}
 	// A renewal must not queue behind the pass's other requests.
-	stored, err := send[coordinationv1.Lease](ctx, r.Throttle(nil), lease)
+	stored, err := send[coordinationv1.Lease](ctx, l.client.store(leases.in(l.namespace), lease).Throttle(nil), lease)
 	if err == nil {
 		l.lease = stored
 		l.renewed = began

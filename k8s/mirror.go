@@ -62,14 +62,6 @@ func newMirror[T, R any, P apiObject[T]](c *Client, q query, reduce func(*T) (R,
 	return m
 }
 
-func (m *mirror[R]) relist(ctx context.Context) error {
-	result, err := m.list(ctx)
-	if err == nil {
-		m.replace(result)
-	}
-	return err
-}
-
 // start returns once the mirror is filled, and keeps it up to date until the context ends.
 func (m *mirror[R]) start(ctx context.Context) error {
 	if err := m.relist(ctx); err != nil {
@@ -162,7 +154,11 @@ func (m *mirror[R]) apply(event change) error {
 	return nil
 }
 
-func (m *mirror[R]) replace(result listing[keyed[R]]) {
+func (m *mirror[R]) relist(ctx context.Context) error {
+	result, err := m.list(ctx)
+	if err != nil {
+		return err
+	}
 	records := make(map[types.UID]R, len(result.items))
 	for _, item := range result.items {
 		records[item.uid] = item.record
@@ -172,6 +168,7 @@ func (m *mirror[R]) replace(result listing[keyed[R]]) {
 	m.version = result.version
 	m.mu.Unlock()
 	m.changed()
+	return nil
 }
 
 // all returns the records, in no order.

@@ -89,6 +89,14 @@ func (c *Client) request(verb string, q query, segments ...string) *rest.Request
 	return r
 }
 
+// store addresses the update of an object that was read, or else its creation.
+func (c *Client) store(q query, object metav1.Object) *rest.Request {
+	if object.GetResourceVersion() == "" {
+		return c.request(http.MethodPost, q)
+	}
+	return c.request(http.MethodPut, q, object.GetName())
+}
+
 func decode[T any](result rest.Result, into *T) error {
 	if err := result.Error(); err != nil {
 		return err

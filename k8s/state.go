@@ -122,11 +122,7 @@ func (s *stateStore) store(ctx context.Context, write writeFunc, state *ledger.S
 	next := s.cached.DeepCopy()
 	next.Data = data
 	return write(ctx, func(ctx context.Context) error {
-		r := s.client.request(http.MethodPut, configMaps.in(s.namespace), stateName)
-		if next.ResourceVersion == "" {
-			r = s.client.request(http.MethodPost, configMaps.in(s.namespace))
-		}
-		stored, err := send[corev1.ConfigMap](ctx, r, next)
+		stored, err := send[corev1.ConfigMap](ctx, s.client.store(configMaps.in(s.namespace), next), next)
 		if err == nil {
 			s.cached = stored
 		}

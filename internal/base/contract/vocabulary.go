@@ -1,5 +1,7 @@
 package contract
 
+import "slices"
+
 // Reason says why a workload's pods are stale.
 type Reason string
 
@@ -97,10 +99,8 @@ var Waivable = []Cause{Downtime, OnDelete, OperatorOwned, WillStall, Unmesh, Con
 // Result returns the result that the cause belongs to. An unknown cause needs a person.
 func (c Cause) Result() Result {
 	for result, causes := range Causes {
-		for _, cause := range causes {
-			if cause == c {
-				return result
-			}
+		if slices.Contains(causes, c) {
+			return result
 		}
 	}
 	return Blocked

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 )
 
 // ArgoRollout is the part of an Argo Rollout that remesh reads.
@@ -46,7 +47,7 @@ type argoStrategy struct {
 // Rollout reduces an Argo Rollout. Its stamp is spec.restartAt.
 func (r *Reducer) Rollout(a *ArgoRollout) *Workload {
 	w := r.workload(Rollout, &a.ObjectMeta, a.Spec.Selector, &a.Spec.Template, a.Spec.MinReadySeconds)
-	w.Replicas = replicas(a.Spec.Replicas)
+	w.Replicas = int(ptr.Deref(a.Spec.Replicas, 1))
 	w.Paused = a.Spec.Paused
 	w.Template.Stamp = a.Spec.RestartAt
 	// Argo restarts by deleting pods, as many at once as the strategy lets be unavailable.

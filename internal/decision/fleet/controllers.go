@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 )
 
 func (r *Reducer) workload(kind Kind, meta *metav1.ObjectMeta, selector *metav1.LabelSelector, t *corev1.PodTemplateSpec, minReady int32) *Workload {
@@ -20,13 +21,6 @@ func (r *Reducer) workload(kind Kind, meta *metav1.ObjectMeta, selector *metav1.
 	}
 }
 
-func replicas(n *int32) int {
-	if n == nil {
-		return 1
-	}
-	return int(*n)
-}
-
 func scaled(value *intstr.IntOrString, fallback intstr.IntOrString, total int, roundUp bool) int {
 	n, _ := intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(value, fallback), total, roundUp)
 	return n
@@ -35,13 +29,10 @@ func scaled(value *intstr.IntOrString, fallback intstr.IntOrString, total int, r
 // Deployment reduces a Deployment.
 func (r *Reducer) Deployment(d *appsv1.Deployment) *Workload {
 	w := r.workload(Deployment, &d.ObjectMeta, d.Spec.Selector, &d.Spec.Template, d.Spec.MinReadySeconds)
-	w.Replicas = replicas(d.Spec.Replicas)
+	w.Replicas = int(ptr.Deref(d.Spec.Replicas, 1))
 	w.Paused = d.Spec.Paused
-	rolling := d.Spec.Strategy.RollingUpdate
+	rolling := ptr.Deref(d.Spec.Strategy.RollingUpdate, appsv1.RollingUpdateDeployment{})
 	quarter := intstr.FromString("25%")
-	if rolling == nil {
-		rolling = &appsv1.RollingUpdateDeployment{}
-	}
 	w.Strategy = Strategy{
 		Surge: scaled(rolling.MaxSurge, quarter, w.Replicas, true), Unavailable: scaled(rolling.MaxUnavailable, quarter, w.Replicas, false),
 	}
@@ -71,13 +62,11 @@ func (r *Reducer) Deployment(d *appsv1.Deployment) *Workload {
 // StatefulSet reduces a StatefulSet.
 func (r *Reducer) StatefulSet(set *appsv1.StatefulSet) *Workload {
 	w := r.workload(StatefulSet, &set.ObjectMeta, set.Spec.Selector, &set.Spec.Template, set.Spec.MinReadySeconds)
-	w.Replicas = replicas(set.Spec.Replicas)
+	w.Replicas = int(ptr.Deref(set.Spec.Replicas, 1))
 	w.Strategy = Strategy{OnDelete: set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType, Unavailable: 1}
 	if rolling := set.Spec.UpdateStrategy.RollingUpdate; rolling != nil {
 		w.Strategy.Unavailable = max(1, scaled(rolling.MaxUnavailable, intstr.FromInt32(1), w.Replicas, false))
-		if rolling.Partition != nil {
-			w.Strategy.Partition = int(*rolling.Partition)
-		}
+		w.Strategy.Partition = int(ptr.Deref(rolling.Partition, 0))
 	}
 	s := set.Status
 	w.Status = Status{
@@ -106,7 +95,7 @@ func (r *Reducer) DaemonSet(set *appsv1.DaemonSet) *Workload {
 // ReplicaSet reduces a ReplicaSet that is a workload in its own right.
 func (r *Reducer) ReplicaSet(set *appsv1.ReplicaSet) *Workload {
 	w := r.workload(ReplicaSet, &set.ObjectMeta, set.Spec.Selector, &set.Spec.Template, set.Spec.MinReadySeconds)
-	w.Replicas = replicas(set.Spec.Replicas)
+	w.Replicas = int(ptr.Deref(set.Spec.Replicas, 1))
 	w.Strategy = Strategy{OnDelete: true, Unavailable: 1}
 	s := set.Status
 	w.Status = Status{

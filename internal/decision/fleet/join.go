@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -39,11 +40,7 @@ func Join(parts Parts) (workloads []*Workload, strays []*Pod) {
 		}
 		w.Pods = append(w.Pods, p)
 	}
-	for _, w := range byUID {
-		workloads = append(workloads, w)
-	}
-	slices.SortFunc(workloads, func(a, b *Workload) int { return a.Compare(b.Ref) })
-	return workloads, strays
+	return slices.SortedFunc(maps.Values(byUID), func(a, b *Workload) int { return a.Compare(b.Ref) }), strays
 }
 
 // withTemplates resolves workloadRef. A Rollout whose Deployment is gone has no template to judge by, and is left out.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/remesh-dev/remesh/internal/base/contract"
@@ -41,21 +42,22 @@ type Meshes struct {
 	// withCRDs is set from when a restart is in sight until the CRDs are seen Established.
 	withCRDs, crdsSeen bool
 
+	// current is false until the first reading, and after a change.
+	current atomic.Bool
 	mu      sync.Mutex
-	stale   bool
 	changed chan struct{}
 }
 
 // NewMeshes reads nothing yet.
 func NewMeshes(source Source, issuerSecret bool) *Meshes {
-	return &Meshes{source: source, issuerSecret: issuerSecret, stale: true, changed: make(chan struct{})}
+	return &Meshes{source: source, issuerSecret: issuerSecret, changed: make(chan struct{})}
 }
 
 // invalidate makes the next call of Get read again, and wakes those who wait for a change.
 func (m *Meshes) invalidate() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.stale = true
+	m.Expire()
 	close(m.changed)
 	m.changed = make(chan struct{})
 }
@@ -67,14 +69,6 @@ func (m *Meshes) Changes() <-chan struct{} {
 	return m.changed
 }
 
-func (m *Meshes) setStale(stale bool) (was bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	was = m.stale
-	m.stale = stale
-	return was
-}
-
 // Watch keeps them up to date until the context ends. Get must have succeeded before.
 func (m *Meshes) Watch(ctx context.Context, live Live) {
 	m.reading.Lock()
@@ -83,13 +77,13 @@ func (m *Meshes) Watch(ctx context.Context, live Live) {
 }
 
 // Expire makes the next call of Get read again, for a verdict that must not rest on a watch that lags.
-func (m *Meshes) Expire() { m.setStale(true) }
+func (m *Meshes) Expire() { m.current.Store(false) }
 
 // Get returns the meshes. It is safe for concurrent use.
 func (m *Meshes) Get(ctx context.Context) (mesh.Set, error) {
 	m.reading.Lock()
 	defer m.reading.Unlock()
-	if m.setStale(false) {
+	if !m.current.Swap(true) {
 		if err := m.read(ctx); err != nil {
 			m.Expire()
 			return nil, err

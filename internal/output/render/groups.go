@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/remesh-dev/remesh/internal/base/contract"
 	"github.com/remesh-dev/remesh/internal/base/words"
@@ -103,11 +104,7 @@ func distinct(workloads []contract.Workload, field func(contract.Workload) strin
 }
 
 func reasonsOf(w contract.Workload) string {
-	text := ""
-	for _, reason := range w.Reasons {
-		text += "," + string(reason)
-	}
-	return cmp.Or(text, ",-")[1:]
+	return dash(strings.ReplaceAll(words.Join(w.Reasons, len(w.Reasons)), " ", ""))
 }
 
 func dash(text string) string { return cmp.Or(text, "-") }

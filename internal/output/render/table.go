@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -106,18 +107,11 @@ func (t table) list(workloads []contract.Workload) {
 
 func (t table) stacked(w contract.Workload) {
 	t.Text(2, Plain, w.Title()+" -n "+w.Namespace)
-	text := fmt.Sprintf("%s: %s to %s", strings.ReplaceAll(reasonsOf(w), ",", ", "), orNone(w.From), orNone(w.To))
+	text := fmt.Sprintf("%s: %s to %s", strings.ReplaceAll(reasonsOf(w), ",", ", "), cmp.Or(w.From, "no proxy"), cmp.Or(w.To, "no proxy"))
 	if t.waves {
 		text += fmt.Sprintf(", wave %d", w.Wave)
 	}
 	t.Text(4, Plain, text)
-}
-
-func orNone(version string) string {
-	if version == "" {
-		return "no proxy"
-	}
-	return version
 }
 
 func holdOf(w contract.Workload) contract.Hold {

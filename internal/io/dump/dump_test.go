@@ -118,6 +118,8 @@ func TestFilesAsPeopleSaveThemGiveTheSamePlan(t *testing.T) {
 		"kubectl's JSON":           indented.String(),
 		"JSON on one line":         asJSON,
 		"JSON lines":               lines(objects()),
+		"a comma after the items":  strings.Replace(asJSON, `],"kind":"List"`, `,],"kind":"List"`, 1),
+		"YAML 1.1's booleans":      strings.Replace(asYAML, "      app: web\n", "      app: web\n      cache: on\n      n: no\n", 1),
 		"an array":                 "[" + strings.Join(objects(), ",") + "]",
 		"JSON between markers":     strings.Join(objects(), "\n---\n"),
 		"another order":            lines(reversed),
@@ -243,6 +245,7 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 		"endless blanks":      {then(`{"items":[`, " "), "larger than 8 MiB"},
 		"endless brackets":    {then(`{"items":[`, "["), "more than 100 deep"},
 		"deep YAML":           {text("a: " + strings.Repeat("[", 200) + strings.Repeat("]", 200)), "more than 100 deep"},
+		"deep JSON":           {text(`{"a":` + strings.Repeat("[", 200) + strings.Repeat("]", 200) + "}"), "more than 100 deep"},
 		"an alias of itself":  {text("a: &a [*a]"), "more than 100 deep"},
 		"an alias bomb":       {text(bomb), "larger than 8 MiB"},
 	} {
@@ -259,6 +262,20 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 		_, err := dump.Read(path, nil)
 		contains(t, fmt.Sprint(err), "sparse.json", "larger than 4 GiB")
 	})
+}
+
+// The YAML libraries limit aliases by the number of nodes, which a few aliases of one long text stay below.
+func TestAliasesAreRefusedBeforeTheyAreExpanded(t *testing.T) {
+	bomb := "a: &a " + strings.Repeat("x", 100<<10) + "\nb: [" + strings.Repeat("*a,", 2000) + "]\n"
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err := dump.Read("-", strings.NewReader(bomb))
+	runtime.ReadMemStats(&after)
+	contains(t, fmt.Sprint(err), "larger than 8 MiB")
+	allocated := after.TotalAlloc - before.TotalAlloc
+	if allocated > 100<<20 {
+		t.Errorf("%d MiB were allocated for aliases that expand to 200 MiB", allocated>>20)
+	}
 }
 
 // gauge notes how much memory is in use when the input reaches it.

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -93,7 +94,11 @@ func (c *collector) readStream(name string, r io.Reader) error {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	s := &splitter{in: bufio.NewReaderSize(text, 64<<10), line: 1, each: c.add}
-	if err := s.documents(); err != nil {
+	err = s.documents()
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		err = errFileSize
+	}
+	if err != nil {
 		return fmt.Errorf("%s, line %d: %w", name, s.began, err)
 	}
 	return nil
@@ -117,20 +122,7 @@ func asText(r io.Reader) (io.Reader, error) {
 	case start[0] == 0 && start[1] != 0:
 		encoding = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
 	}
-	return transform.NewReader(&bounded{from: in, left: maxFile}, unicode.BOMOverride(encoding.NewDecoder())), nil
-}
-
-// bounded fails where io.LimitReader would pretend that the input had ended.
-type bounded struct {
-	from io.Reader
-	left int64
-}
-
-func (b *bounded) Read(into []byte) (int, error) {
-	n, err := b.from.Read(into)
-	b.left -= int64(n)
-	if b.left < 0 {
-		return 0, errFileSize
-	}
-	return n, err
+	// io.LimitReader would pretend that the input had ended.
+	bounded := http.MaxBytesReader(nil, io.NopCloser(in), maxFile)
+	return transform.NewReader(bounded, unicode.BOMOverride(encoding.NewDecoder())), nil
 }

@@ -4,29 +4,31 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"slices"
 )
 
-// jsonDocument reads an object, a List or an array.
+// jsonDocument reads an object, a List or an array. json.Decoder could not bound the depth of an item, and
+// refuses the comma that is left when someone deletes a List's last item.
 func (s *splitter) jsonDocument() error {
-	if first, err := s.peek(); err != nil {
+	first, err := s.peek()
+	if err != nil {
 		return err
-	} else if first == '[' {
+	}
+	if first == '[' {
 		return s.jsonItems(typeMeta{})
 	}
 	began := s.line
 	isList := false
 	// rest gathers every member but the items.
-	var rest [][]byte
-	object := func() []byte { return slices.Concat([]byte("{"), bytes.Join(rest, []byte(",")), []byte("}")) }
-	size := 0
-	err := s.sequence('}', func() error {
+	var rest []byte
+	object := func() []byte { return fmt.Appendf(nil, "{%s}", bytes.TrimSuffix(rest, []byte(","))) }
+	err = s.sequence('}', func() error {
 		key, err := s.value(':')
 		if err != nil {
 			return err
 		}
 		_, _ = s.in.Discard(1)
-		if next, _ := s.peek(); next == '[' && string(bytes.TrimSpace(key)) == `"items"` {
+		next, _ := s.peek()
+		if next == '[' && string(bytes.TrimSpace(key)) == `"items"` {
 			var list typeMeta
 			// The type is only a hint, for the API's own lists, whose items do not repeat it.
 			_ = json.Unmarshal(object(), &list)
@@ -34,9 +36,8 @@ func (s *splitter) jsonDocument() error {
 			return s.jsonItems(list)
 		}
 		value, err := s.value(',')
-		rest = append(rest, slices.Concat(key, []byte(":"), value))
-		size += len(key) + len(value) + 2
-		if size > maxObject {
+		rest = fmt.Appendf(rest, "%s:%s,", key, value)
+		if len(rest) > maxObject {
 			return errObjectSize
 		}
 		return err
@@ -84,74 +85,53 @@ func (s *splitter) sequence(end byte, member func() error) error {
 	}
 }
 
-// take consumes input until find has found its place in a chunk, and returns the next byte without taking it.
-// find returns how much of the chunk comes before that place, which is all of it to go on.
-func (s *splitter) take(find func(chunk []byte) (int, error)) (byte, error) {
-	for taken := 0; taken <= maxObject; {
-		if _, err := s.in.Peek(1); err != nil {
+// peek skips white space, and returns the next byte without taking it.
+func (s *splitter) peek() (byte, error) {
+	for range maxObject + 1 {
+		b, err := s.in.ReadByte()
+		switch {
+		case err != nil:
 			return 0, err
-		}
-		chunk, _ := s.in.Peek(s.in.Buffered())
-		n, err := find(chunk)
-		s.line = s.line + bytes.Count(chunk[:n], []byte("\n"))
-		taken += n
-		_, _ = s.in.Discard(n)
-		if err != nil {
-			return 0, err
-		}
-		if n < len(chunk) && taken <= maxObject {
-			return chunk[n], nil
+		case b == '\n':
+			s.line++
+		case b != ' ' && b != '\t' && b != '\r':
+			return b, s.in.UnreadByte()
 		}
 	}
 	return 0, errObjectSize
 }
 
-// peek skips white space, and returns the next byte without taking it.
-func (s *splitter) peek() (byte, error) {
-	return s.take(func(chunk []byte) (int, error) { return len(chunk) - len(bytes.TrimLeft(chunk, " \t\r\n")), nil })
-}
-
 // value returns the text up to the stop, or to the bracket that closes what it stands in. It finds the
 // end only; whether the text is valid is for the decoder to say.
-func (s *splitter) value(stop byte) (text []byte, err error) {
-	var n nesting
-	_, err = s.take(func(chunk []byte) (int, error) {
-		end, err := n.end(chunk, stop)
-		text = append(text, chunk[:end]...)
-		return end, err
-	})
-	return text, err
-}
-
-// nesting is where a scan stands within a value, from one chunk to the next.
-type nesting struct {
-	depth           int
-	quoted, escaped bool
-}
-
-// end returns where in the chunk the value ends, or the chunk's length if it goes on.
-func (n *nesting) end(chunk []byte, stop byte) (int, error) {
-	depth := n.depth
-	quoted := n.quoted
-	escaped := n.escaped
-	for i, b := range chunk {
+func (s *splitter) value(stop byte) ([]byte, error) {
+	var text []byte
+	var depth int
+	var quoted, escaped bool
+	for range maxObject + 1 {
+		b, err := s.in.ReadByte()
 		switch {
+		case err != nil:
+			return nil, err
 		case quoted:
 			quoted = escaped || b != '"'
 			escaped = !escaped && b == '\\'
+		case b == ' ' && bytes.HasSuffix(text, []byte("\n")):
+			// Indentation is most of kubectl's output, and decoding would scan it four times.
+			continue
 		case depth == 0 && (b == stop || b == '}' || b == ']'):
-			return i, nil
+			s.line += bytes.Count(text, []byte("\n"))
+			return text, s.in.UnreadByte()
 		case b == '"':
 			quoted = true
 		case b == '{', b == '[':
 			depth++
-			if depth > maxDepth {
-				return i, errDepth
-			}
 		case b == '}', b == ']':
 			depth--
 		}
+		if depth > maxDepth {
+			return nil, errDepth
+		}
+		text = append(text, b)
 	}
-	*n = nesting{depth: depth, quoted: quoted, escaped: escaped}
-	return len(chunk), nil
+	return nil, errObjectSize
 }

@@ -108,17 +108,17 @@ func (s *splitter) ahead() ([]byte, error) {
 }
 
 func (s *splitter) appendLine(text []byte) ([]byte, error) {
-	for s.line++; len(text) <= maxObject; {
+	s.line++
+	for {
 		part, err := s.in.ReadSlice('\n')
 		text = append(text, part...)
-		if err == nil || errors.Is(err, io.EOF) {
-			if len(text) > maxObject {
-				break
-			}
+		switch {
+		case len(text) > maxObject:
+			return nil, errObjectSize
+		case errors.Is(err, io.EOF):
 			return text, nil
-		} else if !errors.Is(err, bufio.ErrBufferFull) {
-			return nil, err
+		case !errors.Is(err, bufio.ErrBufferFull):
+			return text, err
 		}
 	}
-	return nil, errObjectSize
 }

@@ -51,7 +51,8 @@ func yamlFault(err error, firstLine int) error {
 	return fmt.Errorf("it is not valid YAML (%s); save it again with kubectl get -o json or -o yaml", text)
 }
 
-// converter writes YAML's nodes as JSON. Unlike the libraries it counts what aliases expand to.
+// converter writes YAML's nodes as JSON. sigs.k8s.io/yaml does not bound the bytes that aliases expand to, and
+// reads a label such as on or no as a boolean.
 type converter struct{ bytes.Buffer }
 
 func (c *converter) write(node *yaml.Node, depth int) error {

@@ -9,9 +9,12 @@ import (
 	"math"
 	"net"
 	"net/http"
-	"strconv"
+	"regexp"
 	"strings"
 	"time"
+
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
 
 	"github.com/remesh-dev/remesh/internal/decision/trust"
 )
@@ -21,6 +24,11 @@ const (
 	maxMetrics      = 4 << 20
 	expiryMetric    = "istio_agent_cert_expiry_seconds"
 	defaultLifetime = 24 * time.Hour
+)
+
+var (
+	workloadLabel = regexp.MustCompile(`[{,]resource_name="default"`)
+	errNoSeconds  = errors.New("the agent's " + expiryMetric + " is not a number of seconds")
 )
 
 // scrape asks an Istio agent how long its certificate has left. One request on one connection follows no redirect.
@@ -49,7 +57,8 @@ func scrape(conn net.Conn, lifetime time.Duration, now func() time.Time) (*trust
 	return &trust.Leaf{Expires: expires, Issued: expires.Add(-cmp.Or(lifetime, defaultLifetime))}, nil
 }
 
-// readExpiry finds the workload certificate's sample in Prometheus' text format.
+// readExpiry finds the workload certificate's sample in Prometheus' text format. It parses only that metric's
+// lines: the rest of the page is long, and one mistake among the application's own metrics would fail it all.
 func readExpiry(r io.Reader) (time.Duration, error) {
 	lines := bufio.NewReader(r)
 	for {
@@ -58,15 +67,18 @@ func readExpiry(r io.Reader) (time.Duration, error) {
 		if err != nil {
 			return 0, errors.New("the agent reports no " + expiryMetric + ", as with certificates mounted from files")
 		}
-		rest, isMetric := strings.CutPrefix(line, expiryMetric+"{")
-		end := strings.LastIndex(rest, "}")
-		if !isMetric || end < 0 || !strings.Contains(","+rest[:end], `,resource_name="default"`) {
+		if !strings.HasPrefix(line, expiryMetric+"{") || !workloadLabel.MatchString(line) {
 			continue
 		}
-		value, _, _ := strings.Cut(strings.TrimSpace(rest[end+1:]), " ")
-		seconds, err := strconv.ParseFloat(value, 64)
-		if err != nil || math.IsNaN(seconds) || math.Abs(seconds) > math.MaxInt32 {
-			return 0, errors.New("the agent's " + expiryMetric + " is not a number of seconds")
+		parser := expfmt.NewTextParser(model.UTF8Validation)
+		families, err := parser.TextToMetricFamilies(strings.NewReader(strings.TrimSpace(line) + "\n"))
+		samples := families[expiryMetric].GetMetric()
+		if err != nil || len(samples) == 0 {
+			return 0, errNoSeconds
+		}
+		seconds := samples[0].GetUntyped().GetValue()
+		if math.IsNaN(seconds) || math.Abs(seconds) > math.MaxInt32 {
+			return 0, errNoSeconds
 		}
 		return time.Duration(seconds * float64(time.Second)), nil
 	}

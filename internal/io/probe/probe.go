@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/remesh-dev/remesh/internal/decision/fleet"
@@ -98,24 +100,18 @@ func (p *Prober) Probe(ctx context.Context, pods []*fleet.Pod, maxAge time.Durat
 			cancel()
 		}
 	}).Stop()
-	due := p.due(pods, maxAge)
-	queue := make(chan *fleet.Pod)
-	var workers sync.WaitGroup
-	for range min(Parallelism, len(due)) {
-		workers.Go(func() {
-			for pod := range queue {
-				if ctx.Err() == nil && p.worthTrying(pod) {
-					leaf, err := p.ask(ctx, pod)
-					p.note(pod, leaf, err)
-				}
+	var workers errgroup.Group
+	workers.SetLimit(Parallelism)
+	for _, pod := range p.due(pods, maxAge) {
+		workers.Go(func() error {
+			if ctx.Err() == nil && p.worthTrying(pod) {
+				leaf, err := p.ask(ctx, pod)
+				p.note(pod, leaf, err)
 			}
+			return nil
 		})
 	}
-	for _, pod := range due {
-		queue <- pod
-	}
-	close(queue)
-	workers.Wait()
+	_ = workers.Wait()
 	p.giveUp(false)
 }
 
@@ -138,11 +134,7 @@ func (p *Prober) due(pods []*fleet.Pod, maxAge time.Duration) []*fleet.Pod {
 		}
 		turns[turn] = append(turns[turn], pod)
 	}
-	var due []*fleet.Pod
-	for _, turn := range turns {
-		due = append(due, turn...)
-	}
-	return due
+	return slices.Concat(turns...)
 }
 
 func (p *Prober) worthTrying(pod *fleet.Pod) bool {

@@ -57,7 +57,7 @@ func (s *splitter) skipFiller() error {
 		if len(found) == 0 {
 			return nil
 		}
-		s.line = s.line + bytes.Count(found, []byte("\n"))
+		s.line += bytes.Count(found, []byte("\n"))
 		skipped += len(found)
 		if _, err := s.in.Discard(len(found)); err != nil {
 			return err

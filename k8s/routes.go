@@ -34,11 +34,11 @@ func (c *Client) Routes(ctx context.Context, gates []settings.Gate, namespaces [
 func (c *Client) readRouteParts(ctx context.Context, s *routes.Snapshot, parts []routePart) error {
 	var mu sync.Mutex
 	return each(ctx, parts, func(ctx context.Context, part routePart) error {
-		add, err := part.kind.list(ctx, c, part.query)
-		if err == nil {
-			mu.Lock()
-			defer mu.Unlock()
-			add(s)
+		records, err := part.kind.list(ctx, c, part.query)
+		mu.Lock()
+		defer mu.Unlock()
+		for _, record := range records {
+			record.AddTo(s)
 		}
 		return err
 	})

@@ -48,9 +48,13 @@ func (c *Client) followRoutes(ctx context.Context, gates []settings.Gate, publis
 	}
 	go func() { cancel(c.awaitOtherRouteAPIs(ctx, served)) }()
 	changed := newSignal()
-	mirrors, err := c.mirrorRouteParts(ctx, served.parts(slices.Concat(entryKinds, linkKinds), []string{""}), changed.raise)
-	if err != nil {
-		return err
+	var mirrors []*mirror[routes.Record]
+	for _, part := range served.parts(slices.Concat(entryKinds, linkKinds), []string{""}) {
+		m := part.kind.mirror(c, part.query, changed.raise)
+		if err := m.start(ctx); err != nil {
+			return err
+		}
+		mirrors = append(mirrors, m)
 	}
 	for changed.raise(); ; {
 		select {
@@ -84,28 +88,13 @@ func (c *Client) awaitOtherRouteAPIs(ctx context.Context, known routeAPIs) error
 	return ctx.Err()
 }
 
-// routeMirror is a routePart that is kept up to date.
-type routeMirror struct {
-	query query
-	add   func(*routes.Snapshot) (current bool)
-}
-
-func (c *Client) mirrorRouteParts(ctx context.Context, parts []routePart, changed func()) ([]routeMirror, error) {
-	mirrors := make([]routeMirror, len(parts))
-	for i, part := range parts {
-		add, err := part.kind.mirror(ctx, c, part.query, changed)
-		if err != nil {
-			return nil, err
-		}
-		mirrors[i] = routeMirror{part.query, add}
-	}
-	return mirrors, nil
-}
-
-func indexOf(mirrors []routeMirror, gates []settings.Gate) (*routes.Index, error) {
+func indexOf(mirrors []*mirror[routes.Record], gates []settings.Gate) (*routes.Index, error) {
 	var s routes.Snapshot
 	for _, m := range mirrors {
-		if !m.add(&s) {
+		for _, record := range m.all() {
+			record.AddTo(&s)
+		}
+		if m.behind.Load() {
 			return nil, fmt.Errorf("the watch of %s is broken; if that lasts, check the API server and the right to list and watch them", m.query)
 		}
 	}

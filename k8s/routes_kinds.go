@@ -16,44 +16,35 @@ type routeKind struct {
 	metav1.GroupResource
 	// local kinds bear only on the pods of their own namespace.
 	local bool
-	// list reads the objects once, and mirror keeps them up to date. Each returns what adds them to a snapshot.
-	list   func(context.Context, *Client, query) (add func(*routes.Snapshot), err error)
-	mirror func(ctx context.Context, c *Client, q query, changed func()) (add func(*routes.Snapshot) (current bool), err error)
+	// list reads the objects once, and mirror keeps them up to date.
+	list   func(context.Context, *Client, query) ([]routes.Record, error)
+	mirror func(c *Client, q query, changed func()) *mirror[routes.Record]
 }
 
 var (
 	// entryKinds let traffic in. Without one of their objects, nothing is exposed.
 	entryKinds = []routeKind{
-		newRouteKind(routes.GatewayGroup, "httproutes", false, routes.HTTPRoute.Reduce, routesOf),
-		newRouteKind(routes.GatewayGroup, "grpcroutes", false, routes.GRPCRoute.Reduce, routesOf),
-		newRouteKind(routes.LatticeGroup, "serviceexports", true, routes.ReduceExport(routes.LatticeGroup), exportsOf),
-		newRouteKind(routes.MulticlusterGroup, "serviceexports", true, routes.ReduceExport(routes.MulticlusterGroup), exportsOf),
+		newRouteKind(routes.GatewayGroup, "httproutes", false, routes.HTTPRoute.Reduce),
+		newRouteKind(routes.GatewayGroup, "grpcroutes", false, routes.GRPCRoute.Reduce),
+		newRouteKind(routes.LatticeGroup, "serviceexports", true, routes.ReduceExport(routes.LatticeGroup)),
+		newRouteKind(routes.MulticlusterGroup, "serviceexports", true, routes.ReduceExport(routes.MulticlusterGroup)),
 	}
 	// linkKinds tie those to pods and to controllers.
 	linkKinds = []routeKind{
-		newRouteKind("", "services", true, routes.ReduceService, func(s *routes.Snapshot) *[]routes.Service { return &s.Services }),
-		newRouteKind(routes.GatewayGroup, "referencegrants", true, routes.ReduceGrant, func(s *routes.Snapshot) *[]routes.Grant { return &s.Grants }),
-		newRouteKind(routes.GatewayGroup, "gateways", false, routes.ReduceGateway, func(s *routes.Snapshot) *[]routes.Gateway { return &s.Gateways }),
-		newRouteKind(routes.GatewayGroup, "gatewayclasses", false, routes.ReduceClass, func(s *routes.Snapshot) *[]routes.Class { return &s.Classes }),
+		newRouteKind("", "services", true, routes.ReduceService),
+		newRouteKind(routes.GatewayGroup, "referencegrants", true, routes.ReduceGrant),
+		newRouteKind(routes.GatewayGroup, "gateways", false, routes.ReduceGateway),
+		newRouteKind(routes.GatewayGroup, "gatewayclasses", false, routes.ReduceClass),
 	}
 )
 
-func routesOf(s *routes.Snapshot) *[]routes.Route   { return &s.Routes }
-func exportsOf(s *routes.Snapshot) *[]routes.Export { return &s.Exports }
-
-func newRouteKind[T, R any, P apiObject[T]](group, plural string, local bool, reduce func(*T) (R, bool), field func(*routes.Snapshot) *[]R) routeKind {
+func newRouteKind[T any, R routes.Record, P apiObject[T]](group, plural string, local bool, reduce func(*T) (R, bool)) routeKind {
+	record := func(object *T) (routes.Record, bool) { return reduce(object) }
 	return routeKind{
 		GroupResource: metav1.GroupResource{Group: group, Resource: plural}, local: local,
-		list: func(ctx context.Context, c *Client, q query) (func(*routes.Snapshot), error) {
-			items, err := list(ctx, c, q, reduce)
-			return func(s *routes.Snapshot) { *field(s) = append(*field(s), items...) }, err
-		},
-		mirror: func(ctx context.Context, c *Client, q query, changed func()) (func(*routes.Snapshot) bool, error) {
-			m := newMirror[T, R, P](c, q, reduce, changed)
-			return func(s *routes.Snapshot) bool {
-				*field(s) = append(*field(s), m.all()...)
-				return !m.behind.Load()
-			}, m.start(ctx)
+		list: func(ctx context.Context, c *Client, q query) ([]routes.Record, error) { return list(ctx, c, q, record) },
+		mirror: func(c *Client, q query, changed func()) *mirror[routes.Record] {
+			return newMirror[T, routes.Record, P](c, q, record, changed)
 		},
 	}
 }

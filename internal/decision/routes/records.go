@@ -88,3 +88,16 @@ type Export struct {
 	Name
 	Leaving bool
 }
+
+// Record is any of the records above.
+type Record interface {
+	// AddTo puts it into its list of the snapshot.
+	AddTo(*Snapshot)
+}
+
+func (r Service) AddTo(s *Snapshot) { s.Services = append(s.Services, r) }
+func (r Route) AddTo(s *Snapshot)   { s.Routes = append(s.Routes, r) }
+func (r Grant) AddTo(s *Snapshot)   { s.Grants = append(s.Grants, r) }
+func (r Gateway) AddTo(s *Snapshot) { s.Gateways = append(s.Gateways, r) }
+func (r Class) AddTo(s *Snapshot)   { s.Classes = append(s.Classes, r) }
+func (r Export) AddTo(s *Snapshot)  { s.Exports = append(s.Exports, r) }

@@ -90,26 +90,20 @@ var keepers = map[string]keeper{
 		c.proxyConfigs[nameOf(p)] = *p
 	}),
 
-	serviceKind:                                 routing(routes.ReduceService, func(s *routes.Snapshot) *[]routes.Service { return &s.Services }),
-	"HTTPRoute." + routes.GatewayGroup:          routing(routes.HTTPRoute.Reduce, routesOf),
-	"GRPCRoute." + routes.GatewayGroup:          routing(routes.GRPCRoute.Reduce, routesOf),
-	"ReferenceGrant." + routes.GatewayGroup:     routing(routes.ReduceGrant, func(s *routes.Snapshot) *[]routes.Grant { return &s.Grants }),
-	"Gateway." + routes.GatewayGroup:            routing(routes.ReduceGateway, func(s *routes.Snapshot) *[]routes.Gateway { return &s.Gateways }),
-	"GatewayClass." + routes.GatewayGroup:       routing(routes.ReduceClass, func(s *routes.Snapshot) *[]routes.Class { return &s.Classes }),
-	"ServiceExport." + routes.LatticeGroup:      routing(routes.ReduceExport(routes.LatticeGroup), exportsOf),
-	"ServiceExport." + routes.MulticlusterGroup: routing(routes.ReduceExport(routes.MulticlusterGroup), exportsOf),
+	serviceKind:                                 routing(routes.ReduceService),
+	"HTTPRoute." + routes.GatewayGroup:          routing(routes.HTTPRoute.Reduce),
+	"GRPCRoute." + routes.GatewayGroup:          routing(routes.GRPCRoute.Reduce),
+	"ReferenceGrant." + routes.GatewayGroup:     routing(routes.ReduceGrant),
+	"Gateway." + routes.GatewayGroup:            routing(routes.ReduceGateway),
+	"GatewayClass." + routes.GatewayGroup:       routing(routes.ReduceClass),
+	"ServiceExport." + routes.LatticeGroup:      routing(routes.ReduceExport(routes.LatticeGroup)),
+	"ServiceExport." + routes.MulticlusterGroup: routing(routes.ReduceExport(routes.MulticlusterGroup)),
 }
 
-func routesOf(s *routes.Snapshot) *[]routes.Route   { return &s.Routes }
-func exportsOf(s *routes.Snapshot) *[]routes.Export { return &s.Exports }
-
-func routing[T, R any, P interface {
-	*T
-	metav1.Object
-}](reduce func(*T) (R, bool), field func(*routes.Snapshot) *[]R) keeper {
+func routing[T any, R routes.Record, P apiObject[T]](reduce func(*T) (R, bool)) keeper {
 	return keeping[T, P]("", func(c *collector, object *T) {
 		if record, matters := reduce(object); matters {
-			*field(&c.routes) = append(*field(&c.routes), record)
+			record.AddTo(&c.routes)
 		}
 	})
 }

@@ -87,10 +87,13 @@ var looseTime = regexp.MustCompile(`"(\d{4}-\d\d-\d\d) (\d\d:\d\d:[\d.]+(?:Z|[-+
 // keeper decodes one kind of object, and keeps its record.
 type keeper func(c *collector, object []byte) error
 
-func keeping[T any, P interface {
+// apiObject is a pointer to an API type.
+type apiObject[T any] interface {
 	*T
 	metav1.Object
-}](kind string, keep func(*collector, *T)) keeper {
+}
+
+func keeping[T any, P apiObject[T]](kind string, keep func(*collector, *T)) keeper {
 	return func(c *collector, text []byte) error {
 		object := P(new(T))
 		err := json.Unmarshal(text, object)

@@ -88,12 +88,13 @@ func newQueue(run func(context.Context, contract.Request) contract.PassResult) *
 	return &queue{cancel: cancel, work: func(r contract.Request) contract.PassResult { return run(ctx, r) }}
 }
 
-func (q *queue) submit(ctx context.Context, request contract.Request) (contract.PassResult, error) {
-	j, err := q.join(request)
+// Submit queues the request, and waits for its pass. If ctx ends first it returns, and the pass still runs.
+func (f *Function) Submit(ctx context.Context, request contract.Request) (contract.PassResult, error) {
+	j, err := f.queue.join(request)
 	if err != nil {
 		return contract.PassResult{}, err
 	}
-	defer q.leave()
+	defer f.queue.leave()
 	select {
 	case <-j.done:
 		return j.result, j.err
@@ -102,10 +103,11 @@ func (q *queue) submit(ctx context.Context, request contract.Request) (contract.
 	}
 }
 
-func (q *queue) countSenders() int {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	return q.senders
+// Senders returns how many submitted requests wait for their answer.
+func (f *Function) Senders() int {
+	f.queue.mu.Lock()
+	defer f.queue.mu.Unlock()
+	return f.queue.senders
 }
 
 // stop refuses what has not begun, interrupts what has, and waits for those summaries until ctx ends.

@@ -57,14 +57,6 @@ func (f *Function) Accept(e event.Event) (contract.Request, error) {
 	return request, nil
 }
 
-// Submit queues the request, and waits for its pass. If ctx ends first it returns, and the pass still runs.
-func (f *Function) Submit(ctx context.Context, request contract.Request) (contract.PassResult, error) {
-	return f.queue.submit(ctx, request)
-}
-
-// Senders returns how many submitted requests wait for their answer.
-func (f *Function) Senders() int { return f.queue.countSenders() }
-
 // Run runs the request's pass at once, and delivers its summary. Cancelling ctx stops the pass, whose summary
 // is still delivered.
 func (f *Function) Run(ctx context.Context, request contract.Request) contract.PassResult {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/http"
 	"net/url"
 	"os"
 	"runtime"
@@ -36,7 +37,8 @@ const (
 type Client struct {
 	rest   *rest.RESTClient
 	config *rest.Config
-	clock  *clock
+	// offset is what Skew returns.
+	offset atomic.Int64
 	// groups holds the versions of each API group that the cluster serves, the preferred one first.
 	groups atomic.Pointer[map[string][]string]
 	// inCluster is set when the process runs in the cluster that it talks to.
@@ -52,7 +54,7 @@ func Connect(kubeconfig, kubeContext string) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w; check KUBECONFIG, --kubeconfig and --context", contract.ErrUnreachable, err)
 	}
-	c := &Client{config: config, clock: &clock{}}
+	c := &Client{config: config}
 	if server, err := url.Parse(config.Host); err == nil {
 		host := os.Getenv("KUBERNETES_SERVICE_HOST")
 		c.inCluster = host != "" && (host == server.Hostname() || server.Hostname() == "kubernetes.default.svc")
@@ -66,7 +68,7 @@ func Connect(kubeconfig, kubeContext string) (*Client, error) {
 	config.QPS = requestsPerSecond
 	config.Burst = burst
 	config.WarningHandler = rest.NoWarnings{}
-	config.Wrap(c.clock.observe)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return clockReader{&c.offset, next} })
 	config.Wrap(guardWarmUp)
 	c.rest, err = rest.UnversionedRESTClientFor(config)
 	if err != nil {
@@ -124,4 +126,4 @@ func (c *Client) versions(group string) []string {
 func (c *Client) Now() time.Time { return time.Now().Add(c.Skew()) }
 
 // Skew is how far the cluster's clock is ahead of ours. It is zero unless that is more than about two seconds.
-func (c *Client) Skew() time.Duration { return time.Duration(c.clock.offset.Load()) }
+func (c *Client) Skew() time.Duration { return time.Duration(c.offset.Load()) }

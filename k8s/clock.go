@@ -7,18 +7,10 @@ import (
 	"time"
 )
 
-// clock corrects a local clock that is off, by the Date of the answer to a Greet.
-type clock struct {
-	offset atomic.Int64
-}
-
-func (c *clock) observe(next http.RoundTripper) http.RoundTripper {
-	return clockReader{clock: c, next: next}
-}
-
+// clockReader notes how far the cluster's clock is ahead of ours, by the Date of the answer to a Greet.
 type clockReader struct {
-	clock *clock
-	next  http.RoundTripper
+	offset *atomic.Int64
+	next   http.RoundTripper
 }
 
 func (r clockReader) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -28,7 +20,7 @@ func (r clockReader) RoundTrip(request *http.Request) (*http.Response, error) {
 		return response, err
 	}
 	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
-		r.clock.offset.Store(int64(skew(sent, time.Now(), date)))
+		r.offset.Store(int64(skew(sent, time.Now(), date)))
 	}
 	return response, nil
 }

@@ -18,10 +18,8 @@ func (a *app) pauseCommand() *cobra.Command {
 		Long:    "Set the stop switch, which every pass reads before each restart. Rollouts under way finish.",
 		Example: "  remesh pause",
 		Args:    noArgs,
+		PreRunE: a.load,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := a.load(cmd); err != nil {
-				return err
-			}
 			a.warnOfScope(cmd)
 			if err := pass.Switch(cmd.Context(), a.settings, (*ledger.State).Pause); err != nil {
 				return failure(err)
@@ -40,10 +38,8 @@ func (a *app) resumeCommand() *cobra.Command {
 		Long:    "Lift the stop switch, and clear the failed restarts that count against --max-failures, so that the next pass tries them again.",
 		Example: "  remesh resume\n  remesh resume --drop-force",
 		Args:    noArgs,
+		PreRunE: a.load,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := a.load(cmd); err != nil {
-				return err
-			}
 			a.warnOfScope(cmd)
 			cleared := 0
 			err := pass.Switch(cmd.Context(), a.settings, func(state *ledger.State, _ time.Time) {

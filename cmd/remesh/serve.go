@@ -17,14 +17,12 @@ func (a *app) serveCommand() *cobra.Command {
 			"Without credentials or --auth none it listens on loopback only, and not at all inside a cluster.",
 		Example: "  remesh serve\n  remesh serve --token-file /etc/remesh/token --sink http://broker.example/",
 		Args:    noArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return a.serve(cmd) },
+		PreRunE: a.load,
+		RunE:    a.serve,
 	}
 }
 
-func (a *app) serve(cmd *cobra.Command) error {
-	if err := a.load(cmd); err != nil {
-		return err
-	}
+func (a *app) serve(cmd *cobra.Command, _ []string) error {
 	guard, err := access.NewGuard(a.settings.Events, access.ClusterReview(a.kubeconfig, a.context))
 	if err != nil {
 		return badInput(err)

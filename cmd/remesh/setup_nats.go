@@ -15,10 +15,8 @@ func (a *app) setupNATSCommand() *cobra.Command {
 		Short:   "Create the JetStream stream and consumer that run reads, unless they exist",
 		Example: "  remesh setup-nats --nats-url nats://127.0.0.1:4222 --nats-stream REMESH --nats-consumer remesh",
 		Args:    noArgs,
+		PreRunE: a.load,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := a.load(cmd); err != nil {
-				return err
-			}
 			if a.settings.NatsURL == "" {
 				return badInput(errors.New("no NATS server is named; set --nats-url, --nats-stream and --nats-consumer"))
 			}

@@ -23,14 +23,12 @@ func (a *app) webhookCommand() *cobra.Command {
 			"A gate that no controller sets keeps a pod unready for ever.",
 		Example: "  remesh webhook --tls-cert-file tls.crt --tls-key-file tls.key",
 		Args:    noArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return a.webhook(cmd) },
+		PreRunE: a.load,
+		RunE:    a.webhook,
 	}
 }
 
-func (a *app) webhook(cmd *cobra.Command) error {
-	if err := a.load(cmd); err != nil {
-		return err
-	}
+func (a *app) webhook(cmd *cobra.Command, _ []string) error {
 	s := a.settings
 	if s.TLSCertFile == "" {
 		return badInput(errors.New("the API server calls webhooks only over HTTPS; set REMESH_TLS_CERT_FILE and REMESH_TLS_KEY_FILE"))

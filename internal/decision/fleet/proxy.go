@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"encoding/json"
 	"regexp"
 	"strings"
@@ -58,9 +59,9 @@ func (r *Reducer) proxy(p *corev1.Pod) *Proxy {
 	proxy, ok := r.istioProxy(p)
 	if !ok {
 		proxy, ok = r.linkerdProxy(p)
-		if !ok {
-			return nil
-		}
+	}
+	if !ok {
+		return nil
 	}
 	if r.deep {
 		proxy.Config = r.config(&p.Spec, proxy.Mesh)
@@ -78,25 +79,23 @@ func (r *Reducer) istioProxy(p *corev1.Pod) (Proxy, bool) {
 	if c == nil {
 		return Proxy{}, false
 	}
-	proxy := Proxy{Mesh: Istio, Image: c.Image, Revision: r.revision(status), Port: istioMetricsPort}
+	if r.revisions[status] == "" {
+		r.revisions[status] = IstioRevision(status)
+	}
+	proxy := Proxy{Mesh: Istio, Image: c.Image, Revision: r.revisions[status], Port: istioMetricsPort}
 	proxy.Lifetime, _ = time.ParseDuration(env(c, "SECRET_TTL"))
 	return proxy, true
 }
 
-func (r *Reducer) revision(status string) string {
-	revision, ok := r.revisions[status]
-	if !ok {
-		var parsed struct {
-			Revision string `json:"revision"`
-		}
-		// Old injectors wrote no revision, and only the default one was that old.
-		if json.Unmarshal([]byte(status), &parsed) != nil || parsed.Revision == "" {
-			parsed.Revision = "default"
-		}
-		revision = parsed.Revision
-		r.revisions[status] = parsed.Revision
+// IstioRevision reads the annotation IstioStatus. Old injectors wrote no revision, and only the default one was that old.
+func IstioRevision(status string) string {
+	var parsed struct {
+		Revision string `json:"revision"`
 	}
-	return revision
+	if json.Unmarshal([]byte(status), &parsed) != nil || parsed.Revision == "" {
+		return "default"
+	}
+	return parsed.Revision
 }
 
 func (r *Reducer) linkerdProxy(p *corev1.Pod) (Proxy, bool) {
@@ -124,10 +123,7 @@ var reference = regexp.MustCompile(`\$\(\w+\)`)
 
 // identity expands the proxy's name as the kubelet would.
 func identity(p *corev1.Pod, c *corev1.Container) string {
-	account := p.Spec.ServiceAccountName
-	if account == "" {
-		account = "default"
-	}
+	account := cmp.Or(p.Spec.ServiceAccountName, "default")
 	name := strings.Replace(env(c, linkerdIdentityEnv), "$(_pod_sa).$(_pod_ns)", account+"."+p.Namespace, 1)
 	if !strings.Contains(name, "$(") {
 		return name

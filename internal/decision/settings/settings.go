@@ -7,6 +7,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/remesh-dev/remesh/internal/base/contract"
+	"github.com/remesh-dev/remesh/internal/decision/fleet"
 	"github.com/remesh-dev/remesh/internal/decision/scope"
 	"github.com/remesh-dev/remesh/internal/decision/window"
 )
@@ -28,7 +29,7 @@ type Settings struct {
 	Deep           bool
 	Probe          Probe
 	IssuerSecret   bool
-	TrustBundle    ObjectName
+	TrustBundle    fleet.ObjectName
 	ReadinessGates []Gate
 	StateNamespace string
 	LogLevel       zerolog.Level
@@ -106,11 +107,6 @@ const (
 	ProbePortForward Probe = "port-forward"
 	ProbeOff         Probe = "off"
 )
-
-// ObjectName is a namespace and a name; both are empty when the setting is unset.
-type ObjectName struct {
-	Namespace, Name string
-}
 
 // Gate is the readiness gate that a gateway controller sets.
 type Gate struct {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/remesh-dev/remesh/internal/base/words"
+	"github.com/remesh-dev/remesh/internal/decision/fleet"
 	"github.com/remesh-dev/remesh/internal/decision/scope"
 )
 
@@ -104,12 +105,12 @@ func optionalDuration(text string) (time.Duration, error) {
 	return duration(text)
 }
 
-func objectName(text string) (ObjectName, error) {
+func objectName(text string) (fleet.ObjectName, error) {
 	namespace, name, _ := strings.Cut(text, "/")
 	if len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Subdomain(name)) > 0 {
-		return ObjectName{}, fmt.Errorf("%q does not name a ConfigMap; write namespace/name", text)
+		return fleet.ObjectName{}, fmt.Errorf("%q does not name a ConfigMap; write namespace/name", text)
 	}
-	return ObjectName{Namespace: namespace, Name: name}, nil
+	return fleet.ObjectName{Namespace: namespace, Name: name}, nil
 }
 
 func gate(controller, condition string) (Gate, error) {

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/remesh-dev/remesh/internal/base/contract"
-	"github.com/remesh-dev/remesh/internal/decision/fleet"
 	"github.com/remesh-dev/remesh/internal/decision/plan"
 	"github.com/remesh-dev/remesh/internal/decision/schedule"
 	"github.com/remesh-dev/remesh/internal/engine/restart"
@@ -100,7 +99,7 @@ func (p *Pass) recordResult(r *round, step *plan.Step, result restart.Result) {
 
 // copyBundle copies TRUST_BUNDLE into the namespaces that need it, before any pod is restarted that may mount it.
 func (p *Pass) copyBundle(ctx context.Context, r *round) {
-	source := fleet.ObjectName(p.settings.TrustBundle)
+	source := p.settings.TrustBundle
 	if source.Name == "" {
 		return
 	}

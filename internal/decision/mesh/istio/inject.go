@@ -2,7 +2,6 @@ package istio
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -49,17 +48,11 @@ func (m *Mesh) Expect(ns *fleet.Namespace, t *fleet.Template) mesh.Expectation {
 
 // manual measures a proxy that is written into the template against the revision that wrote it.
 func (m *Mesh) manual(ns *fleet.Namespace, t *fleet.Template, status string, own *fleet.Container) mesh.Expectation {
-	var written struct {
-		Revision string `json:"revision"`
-	}
-	if json.Unmarshal([]byte(status), &written) != nil || written.Revision == "" {
-		written.Revision = defaultRevision
-	}
 	e := mesh.Expectation{
-		Inject: true, Manual: true, Revision: written.Revision, Because: "the template has an injected istio-proxy container",
+		Inject: true, Manual: true, Revision: fleet.IstioRevision(status), Because: "the template has an injected istio-proxy container",
 		Version: mesh.ImageVersion(own.Image), VersionFrom: "the template's istio-proxy container",
 	}
-	r := m.revisions[written.Revision]
+	r := m.revisions[e.Revision]
 	if r == nil && len(m.revisions) > 0 {
 		r = ordered(m.revisions)[0]
 	}

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"sync"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -41,10 +42,7 @@ func (l *Lock) CopyBundle(ctx context.Context, name fleet.ObjectName, into []str
 	var mu sync.Mutex
 	failed = map[string]error{}
 	intact := l.intactCopies(ctx, source, len(into))
-	err = each(ctx, into, func(ctx context.Context, namespace string) error {
-		if intact[namespace] {
-			return nil
-		}
+	err = each(ctx, lo.Without(into, intact...), func(ctx context.Context, namespace string) error {
 		wrote, err := l.copyTo(ctx, source, namespace)
 		mu.Lock()
 		defer mu.Unlock()
@@ -59,17 +57,14 @@ func (l *Lock) CopyBundle(ctx context.Context, name fleet.ObjectName, into []str
 }
 
 // intactCopies saves a request for each namespace of a large cluster. If its list fails, each is asked for instead.
-func (l *Lock) intactCopies(ctx context.Context, source *corev1.ConfigMap, wanted int) map[string]bool {
-	intact := map[string]bool{}
-	if wanted > fewNamespaces {
-		items, _ := list(ctx, l.client, configMaps.in("").named(source.Name), func(c *corev1.ConfigMap) (string, bool) {
-			return c.Namespace, isCopy(c) && sameData(c, source)
-		})
-		for _, namespace := range items {
-			intact[namespace] = true
-		}
+func (l *Lock) intactCopies(ctx context.Context, source *corev1.ConfigMap, wanted int) []string {
+	if wanted <= fewNamespaces {
+		return nil
 	}
-	return intact
+	namespaces, _ := list(ctx, l.client, configMaps.in("").named(source.Name), func(c *corev1.ConfigMap) (string, bool) {
+		return c.Namespace, isCopy(c) && sameData(c, source)
+	})
+	return namespaces
 }
 
 func isCopy(c *corev1.ConfigMap) bool {

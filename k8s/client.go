@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/samber/lo"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	apiruntime "k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -103,12 +104,8 @@ func (c *Client) Greet(ctx context.Context) error {
 	}
 	groups := map[string][]string{}
 	for _, group := range list.Groups {
-		groups[group.Name] = []string{group.PreferredVersion.Version}
-		for _, version := range group.Versions {
-			if version.Version != group.PreferredVersion.Version {
-				groups[group.Name] = append(groups[group.Name], version.Version)
-			}
-		}
+		versions := lo.Map(group.Versions, func(v metav1.GroupVersionForDiscovery, _ int) string { return v.Version })
+		groups[group.Name] = lo.Union([]string{group.PreferredVersion.Version}, versions)
 	}
 	c.groups.Store(&groups)
 	return nil

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 
@@ -104,12 +105,7 @@ func (s *Surroundings) Of(ctx context.Context, name string) (*fleet.Namespace, [
 	}
 	found = slices.DeleteFunc(found, func(b fleet.Budget) bool { return b.Namespace != name })
 	slices.SortFunc(found, func(a, b fleet.Budget) int { return cmp.Compare(a.Name, b.Name) })
-	for _, ns := range known {
-		if ns.Name == name {
-			return ns, found, nil
-		}
-	}
-	return nil, nil, nil
+	return lo.FindOrElse(known, nil, func(ns *fleet.Namespace) bool { return ns.Name == name }), found, nil
 }
 
 func (s *Surroundings) scope(ctx context.Context, name string) (*surrounding, error) {

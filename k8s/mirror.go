@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/samber/lo"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
@@ -159,10 +160,7 @@ func (m *mirror[R]) relist(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	records := make(map[types.UID]R, len(result.items))
-	for _, item := range result.items {
-		records[item.uid] = item.record
-	}
+	records := lo.SliceToMap(result.items, func(item keyed[R]) (types.UID, R) { return item.uid, item.record })
 	m.mu.Lock()
 	m.records = records
 	m.version = result.version
@@ -184,9 +182,5 @@ func (m *mirror[R]) current(ctx context.Context) ([]R, error) {
 		return m.all(), nil
 	}
 	result, err := m.list(ctx)
-	records := make([]R, len(result.items))
-	for i, item := range result.items {
-		records[i] = item.record
-	}
-	return records, err
+	return lo.Map(result.items, func(item keyed[R], _ int) R { return item.record }), err
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/samber/lo"
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,10 +23,7 @@ func (c *Client) Namespaces(ctx context.Context, r *fleet.Reducer, names []strin
 	found := map[string]*fleet.Namespace{}
 	if names == nil {
 		items, err := list(ctx, c, namespaces.in(""), always(r.Namespace))
-		for _, ns := range items {
-			found[ns.Name] = ns
-		}
-		return found, err
+		return lo.KeyBy(items, func(ns *fleet.Namespace) string { return ns.Name }), err
 	}
 	var mu sync.Mutex
 	return found, each(ctx, names, func(ctx context.Context, name string) error {
@@ -161,10 +159,7 @@ func (c *Client) setOwners(ctx context.Context, r *fleet.Reducer, namespace stri
 		bare = true
 		return [2]types.UID{}, false
 	})
-	owners = make(map[types.UID]types.UID, len(items))
-	for _, pair := range items {
-		owners[pair[0]] = pair[1]
-	}
+	owners = lo.SliceToMap(items, func(pair [2]types.UID) (set, owner types.UID) { return pair[0], pair[1] })
 	return owners, bare && err == nil, err
 }
 

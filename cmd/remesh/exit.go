@@ -6,6 +6,8 @@ import (
 	"io"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/remesh-dev/remesh/internal/base/contract"
 	"github.com/remesh-dev/remesh/internal/base/words"
 )
@@ -78,11 +80,7 @@ func faultsOf(err error) []error {
 	case err == nil:
 		return nil
 	case errors.As(err, &joined) && errors.Join(joined.Unwrap()...).Error() == err.Error():
-		var faults []error
-		for _, part := range joined.Unwrap() {
-			faults = append(faults, faultsOf(part)...)
-		}
-		return faults
+		return lo.FlatMap(joined.Unwrap(), func(part error, _ int) []error { return faultsOf(part) })
 	}
 	return []error{err}
 }

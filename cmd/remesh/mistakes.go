@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -27,12 +28,7 @@ func nearestFlag(cmd *cobra.Command, typed string) string {
 	if near, ok := words.Nearest(strings.ToLower(typed), names); ok {
 		return near
 	}
-	for _, name := range names {
-		if len(typed) > 2 && strings.HasPrefix(name, typed) {
-			return name
-		}
-	}
-	return ""
+	return lo.FindOrElse(names, "", func(name string) bool { return len(typed) > 2 && strings.HasPrefix(name, typed) })
 }
 
 // noArgs refuses arguments. The likeliest one is a namespace, or the rest of a list that the shell has split.

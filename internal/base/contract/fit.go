@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/remesh-dev/remesh/internal/base/words"
 )
 
@@ -81,10 +83,7 @@ func frame(s Summary, limit int) (Summary, int, error) {
 
 // firstWords keeps n items, and ends the list with the number of the others.
 func firstWords(items []string, n int) []string {
-	kept := slices.Clone(items[:min(n, len(items))])
-	for i, item := range kept {
-		kept[i] = words.Clip(item, maxText)
-	}
+	kept := lo.Map(items[:min(n, len(items))], func(item string, _ int) string { return words.Clip(item, maxText) })
 	if rest := len(items) - len(kept); rest > 0 {
 		kept = append(kept, fmt.Sprintf("and %d more", rest))
 	}

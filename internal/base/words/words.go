@@ -9,17 +9,12 @@ import (
 	"unicode"
 
 	"github.com/agnivade/levenshtein"
+	"github.com/samber/lo"
 )
 
 // Split cuts a list at commas and white space, and drops repeats.
 func Split(text string) []string {
-	var list []string
-	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
-		if !slices.Contains(list, word) {
-			list = append(list, word)
-		}
-	}
-	return list
+	return lo.Uniq(strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }))
 }
 
 // Bool reads a switch.
@@ -59,12 +54,14 @@ func Nearest[T ~string](word string, known []T) (T, bool) {
 	return best, least >= 0 && least <= max(2, len(best)/3)
 }
 
+// Strings converts words of any type.
+func Strings[T ~string](items []T) []string {
+	return lo.Map(items, func(item T, _ int) string { return string(item) })
+}
+
 // Join lists at most limit items and counts the rest.
 func Join[T ~string](items []T, limit int) string {
-	shown := make([]string, min(limit, len(items)))
-	for i := range shown {
-		shown[i] = string(items[i])
-	}
+	shown := Strings(items[:min(limit, len(items))])
 	text := strings.Join(shown, ", ")
 	if rest := len(items) - len(shown); rest > 0 {
 		text += fmt.Sprintf(" and %d more", rest)
@@ -87,11 +84,7 @@ func Root(fingerprint string) string { return fingerprint[:min(12, len(fingerpri
 
 // JoinAs is Join, with each item rephrased.
 func JoinAs(phrase func(string) string, items []string, limit int) string {
-	items = slices.Clone(items)
-	for i := range min(limit, len(items)) {
-		items[i] = phrase(items[i])
-	}
-	return Join(items, limit)
+	return Join(lo.Map(items, func(item string, _ int) string { return phrase(item) }), limit)
 }
 
 // Count phrases a number of things, such as "1 pod" or "3 pods".

@@ -1,11 +1,11 @@
 package fleet
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -28,10 +28,7 @@ type ControlPlane struct {
 
 // ConfigMap returns the ConfigMap of that name, or nil.
 func (c *ControlPlane) ConfigMap(namespace, name string) *ConfigMap {
-	if i := slices.IndexFunc(c.ConfigMaps, func(m *ConfigMap) bool { return m.Namespace == namespace && m.Name == name }); i >= 0 {
-		return c.ConfigMaps[i]
-	}
-	return nil
+	return lo.FindOrElse(c.ConfigMaps, nil, func(m *ConfigMap) bool { return m.Namespace == namespace && m.Name == name })
 }
 
 // Webhook is one mutating webhook, with the name and labels of its configuration.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -47,11 +48,7 @@ func (r Ref) String() string { return fmt.Sprintf("%s/%s/%s", r.Namespace, r.Kin
 
 // Names lists the first few workloads, and counts the rest.
 func Names(refs []Ref) string {
-	names := make([]string, len(refs))
-	for i, ref := range refs {
-		names[i] = ref.Describe()
-	}
-	return words.Join(names, 3)
+	return words.Join(lo.Map(refs, func(ref Ref, _ int) string { return ref.Describe() }), 3)
 }
 
 // Kubectl gives the arguments that name the workload in a command.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -18,10 +19,7 @@ type Parts struct {
 
 // Join gives each workload its pods, and returns the workloads in a stable order with the pods that found none.
 func Join(parts Parts) (workloads []*Workload, strays []*Pod) {
-	byUID := make(map[types.UID]*Workload, len(parts.Workloads))
-	for _, w := range withTemplates(parts.Workloads) {
-		byUID[w.UID] = w
-	}
+	byUID := lo.KeyBy(withTemplates(parts.Workloads), func(w *Workload) types.UID { return w.UID })
 	for _, p := range parts.Pods {
 		var w *Workload
 		if p.Intent != nil {
@@ -49,7 +47,7 @@ func withTemplates(workloads []*Workload) (resolved []*Workload) {
 	for _, w := range workloads {
 		if w.TemplateFrom != "" {
 			if deployments == nil {
-				deployments = Index(workloads)
+				deployments = lo.KeyBy(workloads, func(w *Workload) Ref { return w.Ref })
 			}
 			from := deployments[Ref{Namespace: w.Namespace, Kind: Deployment, Name: w.TemplateFrom}]
 			if from == nil {
@@ -60,13 +58,4 @@ func withTemplates(workloads []*Workload) (resolved []*Workload) {
 		resolved = append(resolved, w)
 	}
 	return resolved
-}
-
-// Index maps workloads by their names.
-func Index(workloads []*Workload) map[Ref]*Workload {
-	index := make(map[Ref]*Workload, len(workloads))
-	for _, w := range workloads {
-		index[w.Ref] = w
-	}
-	return index
 }

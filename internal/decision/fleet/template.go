@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -152,12 +153,7 @@ func (r *Reducer) standIn(p *corev1.Pod, pod *Pod) *Workload {
 		w.Name = pod.Owner.Name
 		w.UID = pod.Owner.UID
 	}
-	meta := metav1.ObjectMeta{Labels: p.Labels, Annotations: map[string]string{}}
-	for key, value := range w.Annotations {
-		if key != IstioStatus {
-			meta.Annotations[key] = value
-		}
-	}
+	meta := metav1.ObjectMeta{Labels: p.Labels, Annotations: lo.OmitByKeys(w.Annotations, []string{IstioStatus})}
 	w.Template = r.template(&meta, &p.Spec)
 	if pod.Proxy != nil {
 		w.Template.Containers = slices.DeleteFunc(w.Template.Containers, func(c Container) bool {

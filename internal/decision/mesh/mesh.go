@@ -3,8 +3,9 @@ package mesh
 
 import (
 	"fmt"
-	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 
 	"github.com/remesh-dev/remesh/internal/base/contract"
 	"github.com/remesh-dev/remesh/internal/decision/fleet"
@@ -84,10 +85,7 @@ type Set []Mesh
 
 // Get returns the mesh of that name, or nil.
 func (s Set) Get(name fleet.Mesh) Mesh {
-	if i := slices.IndexFunc(s, func(m Mesh) bool { return m.Name() == name }); i >= 0 {
-		return s[i]
-	}
-	return nil
+	return lo.FindOrElse(s, nil, func(m Mesh) bool { return m.Name() == name })
 }
 
 // NotReadyHold defers a restart until the mesh can serve it.

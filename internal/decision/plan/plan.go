@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/remesh-dev/remesh/internal/decision/fleet"
 )
 
@@ -26,10 +28,7 @@ type Plan struct {
 // Plan judges every workload of the snapshot.
 func (p *Planner) Plan(snapshot *fleet.Snapshot, now time.Time) *Plan {
 	plan := &Plan{Warnings: Warnings{}}
-	budgets := map[string][]fleet.Budget{}
-	for _, budget := range snapshot.Budgets {
-		budgets[budget.Namespace] = append(budgets[budget.Namespace], budget)
-	}
+	budgets := lo.GroupBy(snapshot.Budgets, func(b fleet.Budget) string { return b.Namespace })
 	for _, w := range snapshot.Workloads {
 		ns := snapshot.Namespaces[w.Namespace]
 		if ns == nil || ns.Terminating || w.Deleting {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/remesh-dev/remesh/internal/base/contract"
 	"github.com/remesh-dev/remesh/internal/decision/fleet"
 	"github.com/remesh-dev/remesh/internal/decision/ledger"
@@ -20,11 +22,8 @@ func (n Warnings) Add(ref fleet.Ref, text string) { n[text] = append(n[text], re
 func (n Warnings) Line(text string) string { return fleet.Names(n[text]) + ": " + text }
 
 // Lines phrases them all.
-func (n Warnings) Lines() (lines []string) {
-	for _, text := range slices.Sorted(maps.Keys(n)) {
-		lines = append(lines, n.Line(text))
-	}
-	return lines
+func (n Warnings) Lines() []string {
+	return lo.Map(slices.Sorted(maps.Keys(n)), func(text string, _ int) string { return n.Line(text) })
 }
 
 func (n Warnings) about(s *Step) {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/remesh-dev/remesh/internal/base/contract"
 	"github.com/remesh-dev/remesh/internal/decision/fleet"
 	"github.com/remesh-dev/remesh/internal/decision/ledger"
@@ -70,13 +72,7 @@ func (s *Schedule) InProgress() []*plan.Step { return slices.Clone(s.inProgress)
 
 // Left counts the steps in scope that may yet start or are in progress. Those outside it only take up slots.
 func (s *Schedule) Left() int {
-	left := len(s.pending)
-	for _, step := range s.inProgress {
-		if step.InScope {
-			left++
-		}
-	}
-	return left
+	return len(s.pending) + lo.CountBy(s.inProgress, func(step *plan.Step) bool { return step.InScope })
 }
 
 // Next returns a step to start now. Without one, it returns when to ask again even if no restart has ended,

@@ -105,22 +105,22 @@ func definePass(e *environment, s *Settings) []Definition {
 		}, {
 			Name: "URGENT", Shape: List, Default: "cert-expired,proxy-unhealthy",
 			Help: "What makes a restart too urgent to wait for the window, its wave, healthy pods or another rollout: proxy-unhealthy, unhealthy, or any reason.",
-			text: e.Urgent, parse: into(&s.Urgent, each(oneOf(urgencies()...))), Choices: texts(urgencies()...),
+			text: e.Urgent, parse: into(&s.Urgent, each(oneOf(urgencies()...))), Choices: words.Strings(urgencies()),
 		}, {
 			Name: "ALLOW", Shape: List, Help: "Causes to waive: " + words.Join(contract.Waivable, len(contract.Waivable)) + ".",
-			text: e.Allow, parse: into(&s.Allow, each(oneOf(contract.Waivable...))), Choices: texts(contract.Waivable...),
+			text: e.Allow, parse: into(&s.Allow, each(oneOf(contract.Waivable...))), Choices: words.Strings(contract.Waivable),
 		}, {
 			Name: "METHOD", Default: "auto", Help: "How to restart: auto, or evict, which never touches a template.",
-			text: e.Method, parse: into(&s.Method, oneOf(methods...)), Choices: texts(methods...),
+			text: e.Method, parse: into(&s.Method, oneOf(methods...)), Choices: words.Strings(methods),
 		}, {
 			Name: "PREFLIGHT", Default: "auto", Help: "The dry run before each restart: auto (where RBAC permits), required or off.",
-			text: e.Preflight, parse: into(&s.Preflight, oneOf(preflights...)), Choices: texts(preflights...),
+			text: e.Preflight, parse: into(&s.Preflight, oneOf(preflights...)), Choices: words.Strings(preflights),
 		}, {
 			Name: "DEEP", Shape: Switch, Default: "false", Help: "Compare each proxy's settings with a new pod's, in a dry run, and restart those that differ.",
 			text: e.Deep, parse: into(&s.Deep, words.Bool),
 		}, {
 			Name: "PROBE", Default: "auto", Help: "How to read the proxies' certificates: auto, direct, port-forward or off.",
-			text: e.Probe, parse: into(&s.Probe, oneOf(probes...)), Choices: texts(probes...),
+			text: e.Probe, parse: into(&s.Probe, oneOf(probes...)), Choices: words.Strings(probes),
 		}, {
 			Name: "ISSUER_SECRET", Shape: Switch, Default: "false", Help: "Read the issuer's certificate from Linkerd's Secret linkerd-identity-issuer.",
 			text: e.IssuerSecret, parse: into(&s.IssuerSecret, words.Bool),
@@ -146,13 +146,6 @@ var (
 	probes     = []Probe{ProbeAuto, ProbeDirect, ProbePortForward, ProbeOff}
 	logLevels  = []string{"debug", "info", "warn", "error"}
 )
-
-func texts[T ~string](values ...T) (all []string) {
-	for _, value := range values {
-		all = append(all, string(value))
-	}
-	return all
-}
 
 func urgencies() []Urgency {
 	all := []Urgency{ProxyUnhealthy, Unhealthy}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/kelseyhightower/envconfig"
+	"github.com/samber/lo"
 
 	"github.com/remesh-dev/remesh/internal/base/words"
 )
@@ -72,10 +73,7 @@ func clean(text string) string {
 var serviceLink = regexp.MustCompile(`(^|_)(SERVICE_HOST|SERVICE_PORT(_\w+)?|PORT(_\d+_(TCP|UDP|SCTP)\w*)?)$`)
 
 func unknownVariables(environ []string) (warnings []string) {
-	var known []string
-	for _, d := range Definitions() {
-		known = append(known, d.Name)
-	}
+	known := lo.Map(Definitions(), func(d Definition, _ int) string { return d.Name })
 	for _, entry := range environ {
 		variable, _, _ := strings.Cut(entry, "=")
 		name, ours := strings.CutPrefix(variable, prefix)

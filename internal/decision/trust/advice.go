@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/remesh-dev/remesh/internal/base/words"
 )
 
@@ -22,10 +24,8 @@ func (r *rotation) advise(v *Verdict) {
 	t.IssuerRoot = r.root.Fingerprint
 	t.LeavesPerRoot = map[string]int{}
 	oldLeaf := func(h Holder) bool { return h.Leaf != nil && v.Rotated[h.Leaf.Issuer] && !h.Leaf.Expired(r.Now) }
+	t.PodsOnOldBundle = lo.CountBy(r.Holders, r.onOldBundle)
 	for _, h := range r.Holders {
-		if r.onOldBundle(h) {
-			t.PodsOnOldBundle++
-		}
 		if root, ok := r.leafRoot(h); ok {
 			t.LeavesPerRoot[root.Fingerprint]++
 		}

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/remesh-dev/remesh/internal/base/words"
 )
 
@@ -113,19 +115,12 @@ func digest(data []byte) string {
 
 // Fingerprints lists the roots in a stable order.
 func (b *Bundle) Fingerprints() []string {
-	prints := make([]string, len(b.Roots))
-	for i, root := range b.Roots {
-		prints[i] = root.Fingerprint
-	}
-	return prints
+	return lo.Map(b.Roots, func(root Root, _ int) string { return root.Fingerprint })
 }
 
 // KeysID is equal for bundles that vouch for the same chains.
 func (b *Bundle) KeysID() string {
-	keys := make([]string, len(b.Roots))
-	for i, root := range b.Roots {
-		keys[i] = root.Key
-	}
+	keys := lo.Map(b.Roots, func(root Root, _ int) string { return root.Key })
 	slices.Sort(keys)
 	return digest([]byte(strings.Join(slices.Compact(keys), ",")))[:16]
 }

@@ -5,6 +5,8 @@ import (
 	"crypto/x509"
 	"slices"
 	"time"
+
+	"github.com/samber/lo"
 )
 
 // Issuer is the certificate that signs leaves, followed by any intermediates above it.
@@ -54,11 +56,7 @@ func (r *Roots) Add(bundle *Bundle) {
 		return
 	}
 	r.bundles[bundle] = true
-	for _, root := range bundle.Roots {
-		if !slices.ContainsFunc(r.known, func(k Root) bool { return k.Fingerprint == root.Fingerprint }) {
-			r.known = append(r.known, root)
-		}
-	}
+	r.known = lo.UniqBy(append(r.known, bundle.Roots...), func(root Root) string { return root.Fingerprint })
 }
 
 // Above returns the root that vouches for the issuer.

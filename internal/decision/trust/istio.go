@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/remesh-dev/remesh/internal/base/words"
 )
 
@@ -27,11 +29,7 @@ func AssessIstio(s Situation) Verdict {
 	}
 	// A suspicion restarts nothing, but it does keep the verdict from saying safe.
 	old := func(h Holder) bool { return h.Missed(cmp.Or(v.Memory.Changed, v.Memory.Edited), s.LeafLifetime, s.Now) }
-	for _, h := range s.Holders {
-		if old(h) {
-			t.PodsOnOldBundle++
-		}
-	}
+	t.PodsOnOldBundle = lo.CountBy(s.Holders, old)
 	t.InTheWay = limit(workloads(s.Holders, old))
 	t.SafeToSwitchIssuer = s.Whole && !s.Narrowed && t.PodsOnOldBundle == 0 && !slices.ContainsFunc(s.Holders, unchecked)
 	switch {

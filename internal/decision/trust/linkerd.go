@@ -3,6 +3,8 @@ package trust
 import (
 	"slices"
 	"time"
+
+	"github.com/samber/lo"
 )
 
 // rotation is a Situation of a mesh whose proxies load their anchors once, with its issuer worked out.
@@ -127,14 +129,10 @@ func (r *rotation) cutOff(h Holder) bool { return h.Restartable && r.distrusts(h
 
 // dropped returns a valid root that the pod trusts and the bundle no longer has.
 func (r *rotation) dropped(h Holder) (Root, bool) {
-	if r.otherAnchors(h) {
-		for _, root := range h.Anchors.Roots {
-			if root.Valid(r.Now) && !r.Bundle.Trusts(root.Key, r.Now) {
-				return root, true
-			}
-		}
+	if !r.otherAnchors(h) {
+		return Root{}, false
 	}
-	return Root{}, false
+	return lo.Find(h.Anchors.Roots, func(root Root) bool { return root.Valid(r.Now) && !r.Bundle.Trusts(root.Key, r.Now) })
 }
 
 // inMotion reports whether pods that the pass has not seen could make a restart unsafe.

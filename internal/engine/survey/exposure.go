@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/remesh-dev/remesh/internal/decision/fleet"
 	"github.com/remesh-dev/remesh/internal/decision/plan"
 	"github.com/remesh-dev/remesh/internal/decision/routes"
@@ -40,10 +42,7 @@ func inhabited(snapshot *fleet.Snapshot) []string {
 	if snapshot.Whole {
 		return nil
 	}
-	names := make([]string, len(snapshot.Workloads))
-	for i, w := range snapshot.Workloads {
-		names[i] = w.Namespace
-	}
+	names := lo.Map(snapshot.Workloads, func(w *fleet.Workload, _ int) string { return w.Namespace })
 	slices.Sort(names)
 	return slices.Compact(names)
 }

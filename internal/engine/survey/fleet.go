@@ -6,8 +6,11 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/remesh-dev/remesh/internal/base/words"
 	"github.com/remesh-dev/remesh/internal/decision/fleet"
+	"github.com/remesh-dev/remesh/internal/decision/ledger"
 	"github.com/remesh-dev/remesh/internal/decision/scope"
 )
 
@@ -19,10 +22,7 @@ func (v *Surveyor) readFleet(ctx context.Context, s *Survey) error {
 	in := v.Settings.Scope
 	// Those with an attempt in the state are read whatever the scope, so that a narrow pass counts restarts in
 	// progress and failures as a wide one would.
-	var extra []string
-	for _, entry := range s.Planner.State.Entries {
-		extra = append(extra, entry.Workload.Namespace)
-	}
+	extra := lo.Map(s.Planner.State.Entries, func(e ledger.Entry, _ int) string { return e.Workload.Namespace })
 	named := literal(in)
 	if named != nil {
 		named = slices.Compact(slices.Sorted(slices.Values(slices.Concat(named, extra))))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/samber/lo"
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -64,9 +65,5 @@ func gatePatch(r *admissionv1.AdmissionRequest, index *routes.Index) ([]byte, er
 }
 
 func additions[V any](path string, values ...V) ([]byte, error) {
-	patch := make([]addition[V], len(values))
-	for i, value := range values {
-		patch[i] = addition[V]{Op: "add", Path: path, Value: value}
-	}
-	return json.Marshal(patch)
+	return json.Marshal(lo.Map(values, func(value V, _ int) addition[V] { return addition[V]{Op: "add", Path: path, Value: value} }))
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/remesh-dev/remesh/internal/decision/fleet"
@@ -35,10 +36,8 @@ func (c *collector) finish() (*Cluster, error) {
 	if err := c.checkEssentials(); err != nil {
 		return nil, err
 	}
-	parts := fleet.Parts{Pods: sorted(c.pods), Workloads: slices.Collect(maps.Values(c.workloads)), SetOwners: map[types.UID]types.UID{}}
-	for set, owner := range c.setOwners {
-		parts.SetOwners[set] = owner.UID
-	}
+	parts := fleet.Parts{Pods: sorted(c.pods), Workloads: slices.Collect(maps.Values(c.workloads))}
+	parts.SetOwners = lo.MapValues(c.setOwners, func(owner *fleet.Owner, _ types.UID) types.UID { return owner.UID })
 	workloads, strays := fleet.Join(parts)
 	return &Cluster{
 		Warnings: c.doubts(workloads), issuers: c.issuers, setOwners: c.setOwners, routes: c.routes,
@@ -47,7 +46,7 @@ func (c *collector) finish() (*Cluster, error) {
 		},
 		controlPlane: fleet.ControlPlane{
 			Webhooks: slices.Concat(sorted(c.webhooks)...), ConfigMaps: sorted(c.configMaps), ProxyConfigs: sorted(c.proxyConfigs),
-			Workloads: only(workloads, func(w *fleet.Workload) bool { return w.Kind == fleet.Deployment || w.Kind == fleet.DaemonSet }),
+			Workloads: lo.Filter(workloads, func(w *fleet.Workload, _ int) bool { return w.Kind == fleet.Deployment || w.Kind == fleet.DaemonSet }),
 		},
 		placement: fleet.Placement{Nodes: sorted(c.nodes), Shareable: c.shareable},
 	}, nil
@@ -63,10 +62,6 @@ func sorted[R any](records map[fleet.ObjectName]R) (list []R) {
 	return list
 }
 
-func only[R any](records []R, keep func(R) bool) []R {
-	return slices.DeleteFunc(slices.Clone(records), func(record R) bool { return !keep(record) })
-}
-
 // Namespaces returns the named namespaces that exist, or all of them for nil.
 func (c *Cluster) Namespaces(_ context.Context, _ *fleet.Reducer, names []string) (map[string]*fleet.Namespace, error) {
 	found := maps.Clone(c.whole.Namespaces)
@@ -79,9 +74,9 @@ func (c *Cluster) Snapshot(_ context.Context, _ *fleet.Reducer, names []string) 
 	in := func(namespace string) bool { return names == nil || slices.Contains(names, namespace) }
 	s := &fleet.Snapshot{
 		Whole:     names == nil,
-		Workloads: only(c.whole.Workloads, func(w *fleet.Workload) bool { return in(w.Namespace) }),
-		Strays:    only(c.whole.Strays, func(p *fleet.Pod) bool { return in(p.Namespace) }),
-		Budgets:   only(c.whole.Budgets, func(b fleet.Budget) bool { return in(b.Namespace) }),
+		Workloads: lo.Filter(c.whole.Workloads, func(w *fleet.Workload, _ int) bool { return in(w.Namespace) }),
+		Strays:    lo.Filter(c.whole.Strays, func(p *fleet.Pod, _ int) bool { return in(p.Namespace) }),
+		Budgets:   lo.Filter(c.whole.Budgets, func(b fleet.Budget, _ int) bool { return in(b.Namespace) }),
 	}
 	s.Gaps = c.gaps(s)
 	return s, nil

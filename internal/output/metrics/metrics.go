@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/samber/lo"
 
 	"github.com/remesh-dev/remesh/internal/base/contract"
 	"github.com/remesh-dev/remesh/internal/decision/settings"
@@ -111,12 +112,9 @@ func (m *Metrics) observeFleet(s contract.Summary) {
 		m.lastConvergence.Set(float64(s.FinishedAt.Unix()))
 	}
 	for _, reason := range contract.Reasons {
-		stale := 0
-		for _, w := range s.Workloads {
-			if w.Result != contract.Restarted && w.Result != contract.Skipped && slices.Contains(w.Reasons, reason) {
-				stale++
-			}
-		}
+		stale := lo.CountBy(s.Workloads, func(w contract.Workload) bool {
+			return w.Result != contract.Restarted && w.Result != contract.Skipped && slices.Contains(w.Reasons, reason)
+		})
 		m.stale.WithLabelValues(string(reason)).Set(float64(stale))
 	}
 	m.expiry.Reset()

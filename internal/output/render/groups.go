@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/remesh-dev/remesh/internal/base/contract"
 	"github.com/remesh-dev/remesh/internal/base/words"
 )
@@ -35,13 +37,10 @@ func sections(s contract.Summary) []section {
 		{result: contract.Blocked, title: "Blocked until someone acts", tone: Caution},
 		{result: contract.Failed, title: "Failed", tone: Bad},
 	}
+	byResult := lo.GroupBy(s.Workloads, func(w contract.Workload) contract.Result { return w.Result })
 	for i := range all {
 		part := &all[i]
-		for _, w := range s.Workloads {
-			if w.Result == part.result {
-				part.workloads = append(part.workloads, w)
-			}
-		}
+		part.workloads = byResult[part.result]
 		if part.result == contract.Planned {
 			slices.SortStableFunc(part.workloads, func(a, b contract.Workload) int { return cmp.Compare(a.Wave, b.Wave) })
 		}
@@ -50,28 +49,13 @@ func sections(s contract.Summary) []section {
 	return slices.DeleteFunc(all, func(part section) bool { return len(part.workloads) == 0 })
 }
 
-// groupBy gathers workloads with equal keys, in the order in which the keys first appear.
-func groupBy[K comparable](workloads []contract.Workload, key func(contract.Workload) K) (groups [][]contract.Workload) {
-	index := map[K]int{}
-	for _, w := range workloads {
-		i, seen := index[key(w)]
-		if !seen {
-			i = len(groups)
-			index[key(w)] = len(groups)
-			groups = append(groups, nil)
-		}
-		groups[i] = append(groups[i], w)
-	}
-	return groups
-}
-
 func largestFirst(groups [][]contract.Workload) [][]contract.Workload {
 	slices.SortStableFunc(groups, func(a, b []contract.Workload) int { return cmp.Compare(len(b), len(a)) })
 	return groups
 }
 
 func byCause(workloads []contract.Workload) [][]contract.Workload {
-	return largestFirst(groupBy(workloads, func(w contract.Workload) contract.Cause { return w.Cause }))
+	return largestFirst(lo.PartitionBy(workloads, func(w contract.Workload) contract.Cause { return w.Cause }))
 }
 
 var digestHeader = []string{"NAMESPACE", "WORKLOADS", "REASON", "FROM", "TO"}
@@ -84,7 +68,7 @@ func digest(workloads []contract.Workload) (rows [][]string) {
 			distinct(group, func(w contract.Workload) string { return dash(w.From) }), distinct(group, func(w contract.Workload) string { return dash(w.To) }),
 		}
 	}
-	groups := largestFirst(groupBy(workloads, func(w contract.Workload) string { return w.Namespace }))
+	groups := largestFirst(lo.PartitionBy(workloads, func(w contract.Workload) string { return w.Namespace }))
 	for i, group := range groups {
 		if i == maxNamespaces && len(groups) > i+1 {
 			return append(rows, row(fmt.Sprintf("(%d more)", len(groups)-i), slices.Concat(groups[i:]...)))
@@ -96,11 +80,8 @@ func digest(workloads []contract.Workload) (rows [][]string) {
 
 // distinct lists the commonest values of a field.
 func distinct(workloads []contract.Workload, field func(contract.Workload) string) string {
-	var values []string
-	for _, group := range largestFirst(groupBy(workloads, field)) {
-		values = append(values, field(group[0]))
-	}
-	return words.Join(values, 2)
+	groups := largestFirst(lo.PartitionBy(workloads, field))
+	return words.Join(lo.Map(groups, func(group []contract.Workload, _ int) string { return field(group[0]) }), 2)
 }
 
 func reasonsOf(w contract.Workload) string {

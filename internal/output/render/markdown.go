@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/remesh-dev/remesh/internal/base/contract"
 	"github.com/remesh-dev/remesh/internal/base/words"
 )
@@ -136,10 +138,7 @@ func escape(text string) string {
 }
 
 func escapeAll(cells []string) []string {
-	for i, cell := range cells {
-		cells[i] = escape(cell)
-	}
-	return cells
+	return lo.Map(cells, func(cell string, _ int) string { return escape(cell) })
 }
 
 // code fences text with more backticks than it holds in a row.

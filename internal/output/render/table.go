@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/remesh-dev/remesh/internal/base/contract"
 	"github.com/remesh-dev/remesh/internal/base/words"
 )
@@ -90,7 +92,7 @@ func (t table) list(workloads []contract.Workload) {
 	if fits {
 		t.Row(2, Faint, columns, header)
 	}
-	for _, group := range groupBy(workloads, holdOf) {
+	for _, group := range lo.PartitionBy(workloads, holdOf) {
 		for _, w := range group {
 			if fits {
 				t.Row(2, Plain, columns, cells(w)[:len(header)])

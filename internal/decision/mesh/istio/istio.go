@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/remesh-dev/remesh/internal/base/contract"
 	"github.com/remesh-dev/remesh/internal/decision/fleet"
 	"github.com/remesh-dev/remesh/internal/decision/mesh"
@@ -36,23 +38,14 @@ type Mesh struct {
 }
 
 // Roots names the ConfigMap of roots in each namespace that holds a control plane, the default revision's first.
-func Roots(cp *fleet.ControlPlane) (names []fleet.ObjectName) {
-	for _, r := range ordered(readRevisions(cp)) {
-		if name := r.roots(); !slices.Contains(names, name) {
-			names = append(names, name)
-		}
-	}
-	return names
+func Roots(cp *fleet.ControlPlane) []fleet.ObjectName {
+	return lo.Uniq(lo.Map(ordered(readRevisions(cp)), func(r *revision, _ int) fleet.ObjectName { return r.roots() }))
 }
 
 // Discover reads Istio from the control plane's objects.
 func Discover(cp *fleet.ControlPlane, namespaces map[string]*fleet.Namespace) *Mesh {
 	m := &Mesh{revisions: readRevisions(cp), proxyConfigs: slices.Clone(cp.ProxyConfigs), noZtunnel: ztunnel(cp)}
-	for _, hook := range cp.Webhooks {
-		if strings.HasSuffix(hook.Name, webhookSuffix) {
-			m.webhooks = append(m.webhooks, hook)
-		}
-	}
+	m.webhooks = lo.Filter(cp.Webhooks, func(hook fleet.Webhook, _ int) bool { return strings.HasSuffix(hook.Name, webhookSuffix) })
 	slices.SortStableFunc(m.webhooks, func(a, b fleet.Webhook) int { return cmp.Compare(a.Configuration, b.Configuration) })
 	// Of several ProxyConfigs that apply, istiod takes the oldest.
 	slices.SortStableFunc(m.proxyConfigs, func(a, b fleet.ProxyConfig) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })

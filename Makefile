@@ -56,8 +56,9 @@ FIRST ?= 1
 chaos: testbed ## Mix faults with kill -9, for SEEDS seeds from FIRST on
 	go test -count 1 -parallel 2 -timeout $$(( $(SEEDS) * 3 + 5 ))m -v -run TestChaos ./test/e2e/faults -chaos.seeds $(SEEDS) -chaos.first $(FIRST)
 
-lint: ## Check formatting and go.mod, and run golangci-lint (which must be on PATH, and includes go vet)
+lint: ## Check formatting, vet, go.mod and golangci-lint (which must be on PATH)
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
+	go vet ./...
 	go mod tidy -diff
 	golangci-lint run ./...
 

@@ -11,11 +11,11 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/cloudevents/sdk-go/v2/event"
+	"github.com/hashicorp/go-retryablehttp"
 
 	"github.com/remesh-dev/remesh/internal/base/contract"
 	"github.com/remesh-dev/remesh/internal/io/cloudevent"
@@ -32,7 +32,7 @@ type Target struct {
 	WantReply bool
 
 	Attempts int
-	// Backoff is the first pause, and doubles up to a minute. A longer Retry-After replaces it.
+	// Backoff is the first pause, and doubles up to a minute. A longer Retry-After on 429 or 503 replaces it.
 	Backoff time.Duration
 	// AttemptTimeout is zero where only the context limits an attempt.
 	AttemptTimeout time.Duration
@@ -51,26 +51,36 @@ type Reply struct {
 
 // Send returns the first 2xx answer. Any other answer becomes a refusal with its status.
 func (t Target) Send(ctx context.Context, e event.Event) (Reply, error) {
-	client := t.client()
-	defer client.CloseIdleConnections()
-	for attempt, backoff := 1, t.Backoff; ; attempt, backoff = attempt+1, min(2*backoff, time.Minute) {
-		reply, err := t.try(ctx, client, e)
-		if err == nil || attempt >= t.Attempts || !t.retries(err) {
-			return reply, err
-		}
-		pause := max(backoff, retryAfter(reply.Header, time.Now()))
-		if deadline, ok := ctx.Deadline(); ctx.Err() != nil || ok && time.Until(deadline) < pause {
-			return reply, err
-		}
-		if t.OnRetry != nil {
+	ctx, giveUp := context.WithCancel(ctx)
+	defer giveUp()
+	request, err := t.request(ctx, e)
+	if err != nil {
+		return Reply{}, err
+	}
+	// The last attempt's answer and fault are the result. The client's own error would quote the address.
+	var reply Reply
+	client := retryablehttp.Client{HTTPClient: t.client(), RetryMax: t.Attempts - 1, RetryWaitMin: t.Backoff, RetryWaitMax: time.Minute}
+	defer client.HTTPClient.CloseIdleConnections()
+	client.PrepareRetry = func(next *http.Request) error {
+		err = t.authorize(next)
+		return err
+	}
+	client.CheckRetry = func(_ context.Context, response *http.Response, unanswered error) (bool, error) {
+		reply, err = t.read(request.Request, response, unanswered)
+		return err != nil && ctx.Err() == nil && t.retries(err), nil
+	}
+	client.Backoff = func(first, longest time.Duration, attempt int, response *http.Response) time.Duration {
+		// Retry-After may lengthen a pause, but not shorten it.
+		pause := max(retryablehttp.DefaultBackoff(first, longest, attempt, nil), retryablehttp.DefaultBackoff(first, longest, attempt, response))
+		if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < pause {
+			giveUp()
+		} else if t.OnRetry != nil {
 			t.OnRetry(err, pause)
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return reply, err
-		}
+		return pause
 	}
+	_, _ = client.Do(request) //nolint:bodyclose // read closes each body.
+	return reply, err
 }
 
 func (t Target) retries(err error) bool {
@@ -97,12 +107,7 @@ func (t Target) client() *http.Client {
 	}
 }
 
-func (t Target) try(ctx context.Context, client *http.Client, e event.Event) (Reply, error) {
-	request, err := t.request(ctx, e)
-	if err != nil {
-		return Reply{}, err
-	}
-	response, err := client.Do(request)
+func (t Target) read(request *http.Request, response *http.Response, err error) (Reply, error) {
 	if err != nil {
 		return Reply{}, fmt.Errorf("no answer from %s: %w", request.URL.Host, withoutURL(err))
 	}
@@ -119,24 +124,31 @@ func (t Target) try(ctx context.Context, client *http.Client, e event.Event) (Re
 	return reply, nil
 }
 
-func (t Target) request(ctx context.Context, e event.Event) (*http.Request, error) {
-	token, err := t.Token()
-	if err != nil {
-		return nil, err
-	}
+func (t Target) request(ctx context.Context, e event.Event) (*retryablehttp.Request, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, t.URL, bytes.NewReader(e.Data()))
 	if err != nil {
 		return nil, withoutURL(err)
 	}
 	request.Header = cloudevent.Headers(e)
 	request.Header.Set("User-Agent", "remesh")
-	if token != "" {
-		request.Header.Set("Authorization", "Bearer "+token)
-	}
 	if t.WantReply {
 		request.Header.Set("Prefer", "reply")
 	}
-	return request, nil
+	if err := t.authorize(request); err != nil {
+		return nil, err
+	}
+	return retryablehttp.FromRequest(request)
+}
+
+// authorize leaves the headers of an earlier attempt alone, since the transport may still be reading them.
+func (t Target) authorize(request *http.Request) error {
+	token, err := t.Token()
+	request.Header = request.Header.Clone()
+	request.Header.Del("Authorization")
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
+	return err
 }
 
 // withoutURL drops the address from an error, since a webhook's path or query is often its secret.
@@ -157,15 +169,4 @@ func excerpt(body []byte, sent http.Header) string {
 		return ""
 	}
 	return fmt.Sprintf(" (%.500s)", text)
-}
-
-func retryAfter(header http.Header, now time.Time) time.Duration {
-	value := header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	if at, err := http.ParseTime(value); err == nil {
-		return at.Sub(now)
-	}
-	return 0
 }

@@ -2,7 +2,10 @@ package notify
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -12,6 +15,8 @@ import (
 	"time"
 
 	"github.com/cloudevents/sdk-go/v2/event"
+
+	"github.com/remesh-dev/remesh/internal/base/contract"
 )
 
 // scripted answers each request with the next handler, and repeats the last.
@@ -37,7 +42,7 @@ func answer(status int, retryAfter string) http.HandlerFunc {
 }
 
 func TestPausesDoubleAndHonourRetryAfter(t *testing.T) {
-	target, _ := scripted(t, answer(500, ""), answer(404, "soon"), answer(429, "1"), answer(202, ""))
+	target, _ := scripted(t, answer(503, "0"), answer(404, "soon"), answer(429, "1"), answer(202, ""))
 	var pauses []time.Duration
 	target.OnRetry = func(_ error, pause time.Duration) { pauses = append(pauses, pause) }
 	reply, err := target.Send(t.Context(), event.New())
@@ -47,9 +52,50 @@ func TestPausesDoubleAndHonourRetryAfter(t *testing.T) {
 }
 
 func TestRetryAfterMayBeADate(t *testing.T) {
-	now := time.Unix(1e9, 0)
-	if got := retryAfter(http.Header{"Retry-After": {now.Add(time.Minute).UTC().Format(http.TimeFormat)}}, now); got != time.Minute {
-		t.Errorf("got %v", got)
+	target, _ := scripted(t, answer(503, time.Now().Add(time.Hour).UTC().Format(http.TimeFormat)))
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var got time.Duration
+	target.OnRetry = func(_ error, pause time.Duration) {
+		got = pause
+		cancel()
+	}
+	if _, err := target.Send(ctx, event.New()); !errors.As(err, new(*contract.Refusal)) || got <= time.Minute || got > time.Hour {
+		t.Errorf("got %v after a pause of %v", err, got)
+	}
+}
+
+func TestEachAttemptCarriesTheWholeEvent(t *testing.T) {
+	bodies := make(chan string, 4)
+	target, _ := scripted(t, func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		bodies <- string(body)
+		w.WriteHeader(http.StatusBadGateway)
+	})
+	e := event.New()
+	e.DataEncoded = []byte(`{"dryRun":true}`)
+	if _, err := target.Send(t.Context(), e); err == nil || len(bodies) != 4 {
+		t.Fatalf("got %v after %d attempts", err, len(bodies))
+	}
+	for range 4 {
+		if body := <-bodies; body != `{"dryRun":true}` {
+			t.Errorf("got %q", body)
+		}
+	}
+}
+
+func TestNothingIsSentWithoutTheToken(t *testing.T) {
+	for readable := range int32(2) {
+		target, calls := scripted(t, answer(503, ""))
+		target.Token = func() (string, error) {
+			if calls.Load() >= readable {
+				return "", fs.ErrNotExist
+			}
+			return "secret-token", nil
+		}
+		if _, err := target.Send(t.Context(), event.New()); !errors.Is(err, fs.ErrNotExist) || calls.Load() != readable {
+			t.Errorf("got %v after %d calls, with a token for %d", err, calls.Load(), readable)
+		}
 	}
 }
 

@@ -73,7 +73,8 @@ func (l *lab) open(ctx context.Context) (*site, error) {
 
 // command runs one of the lab's programs, and ends with its children when the context does.
 func (s *site) command(ctx context.Context, program string, args ...string) *exec.Cmd {
-	cmd, config := exec.CommandContext(ctx, filepath.Join(s.dir, program), args...), s.Config()
+	cmd := exec.CommandContext(ctx, filepath.Join(s.dir, program), args...)
+	config := s.Config()
 	cmd.Env = []string{
 		"PATH=" + s.dir + string(os.PathListSeparator) + os.Getenv("PATH"), "HOME=" + s.dir, "KUBECONFIG=" + s.Kubeconfig(), "REMESH_PROBE=off",
 		"FLOOR_SERVER=" + config.Host, "FLOOR_TOKEN=" + config.BearerToken, "FLOOR_CA=" + string(config.CAData),
@@ -92,9 +93,11 @@ func (s *site) measure(ctx context.Context, args []string) (m sample, output []b
 	defer figures.Close()
 	var stderr bytes.Buffer
 	cmd := s.command(ctx, "meter", args...)
-	cmd.Stderr, cmd.ExtraFiles = &stderr, []*os.File{figures}
+	cmd.Stderr = &stderr
+	cmd.ExtraFiles = []*os.File{figures}
 	s.ResetAudit()
-	if output, err = cmd.Output(); err != nil {
+	output, err = cmd.Output()
+	if err != nil {
 		return m, nil, fmt.Errorf("%w\n%s", err, stderr.Bytes()[max(0, stderr.Len()-2000):])
 	}
 	if _, err := fmt.Fscan(io.NewSectionReader(figures, 0, 100), &m.wall, &m.cpu, &m.peak); err != nil {
@@ -124,6 +127,7 @@ func summarises(check func(contract.Counts) bool) func([]byte) error {
 func goBenchmarks(ctx context.Context, l *lab) error {
 	cmd := exec.CommandContext(ctx, "go", "test", "-p=1", "-run=^$", "-bench=.", fmt.Sprint("-count=", l.repeats),
 		module+"bench/seed", module+"internal/io/probe", module+"internal/decision/fleet")
-	cmd.Stdout, cmd.Stderr = l.out, os.Stderr
+	cmd.Stdout = l.out
+	cmd.Stderr = os.Stderr
 	return cmd.Run()
 }

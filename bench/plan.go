@@ -28,7 +28,8 @@ func planning(ctx context.Context, l *lab) error {
 	}
 	defer s.Stop()
 	s.Still()
-	have, firstPerPod := 0, 0.0
+	have := 0
+	firstPerPod := 0.0
 	for _, pods := range l.pods {
 		if err := s.grow(ctx, have, pods); err != nil {
 			return err

@@ -42,7 +42,8 @@ func restarting(ctx context.Context, l *lab) error {
 	version := 100
 	upgrade := func(ctx context.Context) error {
 		took, err := s.rollAlone(ctx)
-		alone, version = append(alone, took.Seconds()), version+1
+		alone = append(alone, took.Seconds())
+		version = version + 1
 		return errors.Join(err, s.forgetAttempts(ctx), s.mesh.Upgrade(ctx, fmt.Sprint("edge-26.9.", version)), s.Settle(ctx))
 	}
 	remesh := &contender{

@@ -50,7 +50,8 @@ func (s *site) serve(ctx context.Context, use func(url string, untilReady time.D
 	_ = listener.Close()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	cmd, began := s.command(ctx, "remesh", "serve", "--listen", address), time.Now()
+	cmd := s.command(ctx, "remesh", "serve", "--listen", address)
+	began := time.Now()
 	if err := cmd.Start(); err != nil {
 		return err
 	}

@@ -105,7 +105,8 @@ func TestTheLatestForcingEventLeadsTheSharedPass(t *testing.T) {
 			at := time.Unix(60*minute, 0)
 			last = s.send(s.t.Context(), fmt.Sprint(minute), contract.Request{Force: true, Time: at, Arrived: at})
 		}
-		n, got := s.endAll(), (<-last).Request
+		n := s.endAll()
+		got := (<-last).Request
 		if n != 2 || got.Trigger.ID != "3" || got.Arrived.Unix() != 180 {
 			s.t.Errorf("%d passes, the last for %+v", n, got)
 		}
@@ -115,12 +116,14 @@ func TestTheLatestForcingEventLeadsTheSharedPass(t *testing.T) {
 func TestASenderThatHangsUpCancelsNothing(t *testing.T) {
 	onStage(t, func(s *stage) {
 		ctx, hangUp := context.WithCancel(s.t.Context())
-		running, waiting := s.send(ctx, "1", contract.Request{}), s.send(ctx, "2", contract.Request{})
+		running := s.send(ctx, "1", contract.Request{})
+		waiting := s.send(ctx, "2", contract.Request{})
 		hangUp()
 		if !errors.Is((<-running).err, context.Canceled) || !errors.Is((<-waiting).err, context.Canceled) {
 			s.t.Error("the senders were kept waiting")
 		}
-		if synctest.Wait(); len(s.begun) != 1 || s.function.Senders() != 0 {
+		synctest.Wait()
+		if len(s.begun) != 1 || s.function.Senders() != 0 {
 			s.t.Errorf("%d passes have begun, and %d senders wait", len(s.begun), s.function.Senders())
 		}
 		if n := s.endAll(); n != 2 {
@@ -152,7 +155,8 @@ func TestAFullQueueSaysSo(t *testing.T) {
 
 func TestStoppingAcknowledgesNothing(t *testing.T) {
 	onStage(t, func(s *stage) {
-		running, waiting := s.send(s.t.Context(), "1", contract.Request{}), s.send(s.t.Context(), "2", contract.Request{})
+		running := s.send(s.t.Context(), "1", contract.Request{})
+		waiting := s.send(s.t.Context(), "2", contract.Request{})
 		if err := s.function.Stop(s.t.Context()); err != nil {
 			s.t.Fatal(err)
 		}

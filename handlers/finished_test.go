@@ -19,7 +19,8 @@ import (
 
 func summaryOf(workloads []contract.Workload) contract.Summary {
 	s := contract.NewSummary("pass-1", contract.Trigger{Type: "timer", Source: "ci", ID: "a b\r\n\"%é"}, false, time.Now())
-	s.Outcome, s.FinishedAt = contract.Incomplete, time.Now()
+	s.Outcome = contract.Incomplete
+	s.FinishedAt = time.Now()
 	s.List(workloads, 0)
 	return s
 }
@@ -77,7 +78,8 @@ func TestALargeSummaryKeepsItsProblemsAndCountsTheRest(t *testing.T) {
 	for i := range 5000 {
 		all = append(all, workload(i, contract.Restarted, ""))
 	}
-	all[4000], all[4999] = workload(4000, contract.Blocked, contract.Paused), workload(4999, contract.Failed, contract.Crash)
+	all[4000] = workload(4000, contract.Blocked, contract.Paused)
+	all[4999] = workload(4999, contract.Failed, contract.Crash)
 	all[4999].Detail = strings.Repeat("<é>", 100_000)
 	s := summaryOf(all)
 	got := finished(t, s)
@@ -92,7 +94,8 @@ func TestALargeSummaryKeepsItsProblemsAndCountsTheRest(t *testing.T) {
 func TestLongSideListsAreCutWithoutChangingTheSummary(t *testing.T) {
 	s := summaryOf([]contract.Workload{workload(0, contract.Failed, contract.Crash)})
 	many := slices.Repeat([]string{strings.Repeat("<", 2000)}, 500)
-	s.Message, s.Warnings = strings.Repeat("<", 100_000), many
+	s.Message = strings.Repeat("<", 100_000)
+	s.Warnings = many
 	s.Trust = []contract.Trust{{Mesh: "linkerd", Anchors: []string{}, RemovableAnchors: []string{}, PodsOnOldBundle: 7, InTheWay: many}}
 	before, _ := json.Marshal(s)
 	got := finished(t, s)
@@ -108,7 +111,8 @@ func TestTheSchemaDescribesEveryFieldOfTheSummary(t *testing.T) {
 	var compare func(path string, typ reflect.Type, schema *jsonschema.Schema)
 	compare = func(path string, typ reflect.Type, schema *jsonschema.Schema) {
 		if typ.Kind() == reflect.Slice && schema.Items2020 != nil {
-			typ, schema = typ.Elem(), schema.Items2020
+			typ = typ.Elem()
+			schema = schema.Items2020
 		}
 		if typ.Kind() != reflect.Struct || typ == reflect.TypeFor[time.Time]() {
 			return

@@ -46,7 +46,8 @@ func TestADryRunForIstioAsksAsTheRecordedOnesDid(t *testing.T) {
 		if got.Name != "" || got.GenerateName != want.GenerateName || !maps.Equal(got.Labels, want.Labels) || got.OwnerReferences[0].UID != want.OwnerReferences[0].UID {
 			t.Errorf("%s: metadata %+v, want %+v", name, got.ObjectMeta, want.ObjectMeta)
 		}
-		if got = dryRunPod(w, fleet.Linkerd); got.Name == "" || got.GenerateName != "" || len(got.OwnerReferences) > 0 {
+		got = dryRunPod(w, fleet.Linkerd)
+		if got.Name == "" || got.GenerateName != "" || len(got.OwnerReferences) > 0 {
 			t.Errorf("%s: Linkerd's injector would write an Event for %+v", name, got.ObjectMeta)
 		}
 	}

@@ -21,7 +21,8 @@ func main() {
 	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true, DisableCompression: true}}
 	for token, more := "", true; more; more = token != "" {
 		var err error
-		if token, err = discard(client, token); err != nil {
+		token, err = discard(client, token)
+		if err != nil {
 			log.Fatal(err)
 		}
 	}

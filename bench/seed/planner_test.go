@@ -37,7 +37,8 @@ func BenchmarkPlanning150000Pods(b *testing.B) {
 			meshes := mesh.Set{linkerd.Discover(controlPlane(Mesh{Version: c.version, Anchors: injected.Anchors}), snapshot.Namespaces)}
 			b.ReportAllocs()
 			for b.Loop() {
-				planner, now := &plan.Planner{Settings: settings.Settings{Concurrency: 10, MaxFailures: 3}, Meshes: meshes}, time.Now()
+				planner := &plan.Planner{Settings: settings.Settings{Concurrency: 10, MaxFailures: 3}, Meshes: meshes}
+				now := time.Now()
 				planner.Evidence.Trust = planner.Assess(snapshot, false, now)
 				made := planner.Plan(snapshot, now)
 				if pending := schedule.New(made, schedule.Holds{}, planner.Settings, ledger.State{}).Left(); made.Pods != ceiling || pending != c.stale {

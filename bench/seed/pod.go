@@ -22,7 +22,9 @@ const podsPerNode = 30
 // the same form and size.
 func (m Mesh) pod(set *appsv1.ReplicaSet, n int) *corev1.Pod {
 	labels := maps.Clone(set.Labels)
-	labels["linkerd.io/control-plane-ns"], labels["linkerd.io/workload-ns"], labels["linkerd.io/proxy-deployment"] = "linkerd", set.Namespace, labels["app"]
+	labels["linkerd.io/control-plane-ns"] = "linkerd"
+	labels["linkerd.io/workload-ns"] = set.Namespace
+	labels["linkerd.io/proxy-deployment"] = labels["app"]
 	p := &corev1.Pod{ObjectMeta: meta(set.Namespace, fmt.Sprintf("%s-%s%d", set.Name, rand.String(4), n%replicas), labels), Spec: *set.Spec.Template.Spec.DeepCopy()}
 	p.GenerateName = set.Name + "-"
 	p.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(set, appsv1.SchemeGroupVersion.WithKind("ReplicaSet"))}
@@ -72,7 +74,9 @@ func (m Mesh) proxy() corev1.Container {
 		ProbeHandler:        corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/ready", Port: intstr.FromInt32(4191), Scheme: corev1.URISchemeHTTP}},
 		InitialDelaySeconds: 2, TimeoutSeconds: 1, PeriodSeconds: 10, SuccessThreshold: 1, FailureThreshold: 3,
 	}
-	c.LivenessProbe, c.ReadinessProbe, c.StartupProbe = probe, probe, probe
+	c.LivenessProbe = probe
+	c.ReadinessProbe = probe
+	c.StartupProbe = probe
 	for i := range 5 {
 		c.Env = append(c.Env, kube.FieldEnv(fmt.Sprint("_pod_field", i), "metadata.name"))
 	}
@@ -87,8 +91,11 @@ func (m Mesh) proxy() corev1.Container {
 
 // admit adds what the API server's own admission does.
 func admit(spec *corev1.PodSpec) {
-	spec.ServiceAccountName, spec.DeprecatedServiceAccount = "default", "default"
-	spec.Priority, spec.EnableServiceLinks, spec.PreemptionPolicy = new(int32(0)), new(true), new(corev1.PreemptLowerPriority)
+	spec.ServiceAccountName = "default"
+	spec.DeprecatedServiceAccount = "default"
+	spec.Priority = new(int32(0))
+	spec.EnableServiceLinks = new(true)
+	spec.PreemptionPolicy = new(corev1.PreemptLowerPriority)
 	for _, taint := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
 		spec.Tolerations = append(spec.Tolerations,
 			corev1.Toleration{Key: taint, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(int64(300))})
@@ -125,5 +132,6 @@ func run(p *corev1.Pod, ip string) {
 		})
 	}
 	statuses[0].State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: "Completed", StartedAt: since, FinishedAt: since}}
-	p.Status.InitContainerStatuses, p.Status.ContainerStatuses = statuses[:2], statuses[2:]
+	p.Status.InitContainerStatuses = statuses[:2]
+	p.Status.ContainerStatuses = statuses[2:]
 }

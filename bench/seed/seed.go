@@ -37,7 +37,8 @@ func Name(n int) string { return fmt.Sprintf("team-%04d", n) }
 // Namespace returns the nth namespace and all that is in it, owners first.
 func (m Mesh) Namespace(n int) []runtime.Object {
 	ns := &corev1.Namespace{ObjectMeta: meta("", Name(n), map[string]string{corev1.LabelMetadataName: Name(n)})}
-	ns.Annotations, ns.Status.Phase = map[string]string{"linkerd.io/inject": "enabled"}, corev1.NamespaceActive
+	ns.Annotations = map[string]string{"linkerd.io/inject": "enabled"}
+	ns.Status.Phase = corev1.NamespaceActive
 	objects := []runtime.Object{ns}
 	for i := range Deployments {
 		d := deployment(ns.Name, fmt.Sprintf("service-%d", i))
@@ -80,7 +81,8 @@ func deployment(namespace, name string) *appsv1.Deployment {
 
 // replicaSet gives pods only to the last revision.
 func replicaSet(d *appsv1.Deployment, revision int) *appsv1.ReplicaSet {
-	hash, labels := rand.String(10), maps.Clone(d.Labels)
+	hash := rand.String(10)
+	labels := maps.Clone(d.Labels)
 	labels["pod-template-hash"] = hash
 	var size int32
 	if revision == revisions {

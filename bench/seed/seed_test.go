@@ -17,13 +17,16 @@ func TestAPodIsAsLargeAsARecordedOne(t *testing.T) {
 	made := objects[len(objects)-1].(*corev1.Pod)
 	t.Logf("with its status, a pod has %d bytes", made.Size())
 	// The recorded pod never ran.
-	record.Status, made.Status = corev1.PodStatus{}, corev1.PodStatus{}
+	record.Status = corev1.PodStatus{}
+	made.Status = corev1.PodStatus{}
 
 	for what, size := range map[string]func(*corev1.Pod) int{
 		"bytes": (*corev1.Pod).Size, "JSON tokens": func(p *corev1.Pod) int { return tokens(t, p) },
 	} {
-		got, want := size(made), size(&record)
-		if t.Logf("%d %s, and the record has %d", got, what, want); got*100 < want*95 || got*100 > want*105 {
+		got := size(made)
+		want := size(&record)
+		t.Logf("%d %s, and the record has %d", got, what, want)
+		if got*100 < want*95 || got*100 > want*105 {
 			t.Errorf("the pods differ by more than 5%% in %s", what)
 		}
 	}

@@ -23,7 +23,8 @@ func (s *shop) command(ctx context.Context, args ...string) *exec.Cmd {
 	if proxiesListen {
 		cmd.Env = append(cmd.Env, "REMESH_PROBE=direct")
 	}
-	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, 10*time.Second
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	cmd.WaitDelay = 10 * time.Second
 	return cmd
 }
 
@@ -34,7 +35,8 @@ const proxiesListen = runtime.GOOS == "linux"
 func (s *shop) show(ctx context.Context, args ...string) error {
 	fmt.Printf("\n$ remesh %s\n", strings.Join(args, " "))
 	cmd := s.command(ctx, args...)
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
 	return cmd.Run()
 }
 

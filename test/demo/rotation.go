@@ -12,7 +12,8 @@ func (s *shop) showRotation(ctx context.Context) error {
 		say("The rotation is left out: its simulated proxies listen on 127.0.0.0/8, which only Linux offers.")
 		return nil
 	}
-	a, b := s.linkerd.Issuer().Root(), pki.NewRoot()
+	a := s.linkerd.Issuer().Root()
+	b := pki.NewRoot()
 	bundle := func(roots ...*pki.Cert) func() error {
 		return func() error { return s.linkerd.SetBundle(ctx, pki.Bundle(roots...)) }
 	}

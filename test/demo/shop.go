@@ -43,16 +43,19 @@ func (s *shop) install(ctx context.Context, manifests string) error {
 	if err := s.cluster.Apply(ctx, string(base)); err != nil {
 		return err
 	}
-	if s.kubeconfig, err = s.cluster.KubeconfigFor(ctx, "remesh-system", "remesh"); err != nil {
+	s.kubeconfig, err = s.cluster.KubeconfigFor(ctx, "remesh-system", "remesh")
+	if err != nil {
 		return err
 	}
 	if _, err := s.cluster.ServeProxies(); err != nil && proxiesListen {
 		return err
 	}
-	if s.linkerd, err = s.cluster.InstallLinkerd(ctx, linkerd.Options{}); err != nil {
+	s.linkerd, err = s.cluster.InstallLinkerd(ctx, linkerd.Options{})
+	if err != nil {
 		return err
 	}
-	if s.istio, err = s.cluster.InstallIstio(ctx, istio.Options{}); err != nil {
+	s.istio, err = s.cluster.InstallIstio(ctx, istio.Options{})
+	if err != nil {
 		return err
 	}
 	say("Installing a small shop.", "Namespace shop is on Linkerd "+linkerd.OldVersion+", and warehouse on Istio "+istio.OldVersion+".")

@@ -37,7 +37,8 @@ func (s *shop) showUpgrade(ctx context.Context) error {
 	args := []string{"send", "mesh-upgraded", "--to", "http://" + address}
 	fmt.Printf("\n$ remesh %s %s %s %s\n", args[0], args[1], args[2], args[3])
 	out, err := s.command(ctx, args...).CombinedOutput()
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		return fmt.Errorf("remesh send: %w: %s", err, out)
 	}
 	select {
@@ -61,7 +62,8 @@ func (s *shop) serve(ctx context.Context, sink string) (address string, stop fun
 		cancel()
 		return "", nil, err
 	}
-	addresses, ended := make(chan string, 1), make(chan struct{})
+	addresses := make(chan string, 1)
+	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
 		narrate(log, func(address string) { addresses <- address })

@@ -147,7 +147,8 @@ func (c *Cluster) resourceOf(ctx context.Context, object *unstructured.Unstructu
 	kind := object.GroupVersionKind()
 	var mapping *meta.RESTMapping
 	err := kube.Until(ctx, "its kind to be served", func(context.Context) (err error) {
-		if mapping, err = c.mapper.RESTMapping(kind.GroupKind(), kind.Version); err != nil {
+		mapping, err = c.mapper.RESTMapping(kind.GroupKind(), kind.Version)
+		if err != nil {
 			c.mapper.Reset()
 		}
 		return err

@@ -107,7 +107,8 @@ func TestAuditShowsTheProductsRequests(t *testing.T) {
 		config.UserAgent = agent
 		return kubernetes.NewForConfigOrDie(config)
 	}
-	ctx, dry := t.Context(), []string{metav1.DryRunAll}
+	ctx := t.Context()
+	dry := []string{metav1.DryRunAll}
 	admin := clientFor(bed.Kubeconfig(), "remesh/test").CoreV1()
 	note := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "note"}}
 	_, err := admin.ConfigMaps("shop").Create(ctx, note, metav1.CreateOptions{DryRun: dry})
@@ -121,7 +122,8 @@ func TestAuditShowsTheProductsRequests(t *testing.T) {
 
 	got := bed.Audit()
 	for i := range got {
-		got[i].Time, got[i].URI = time.Time{}, ""
+		got[i].Time = time.Time{}
+		got[i].URI = ""
 	}
 	expected := []testbed.AuditEntry{
 		{Verb: "create", Resource: "configmaps", Namespace: "shop", Name: "note", DryRun: true, User: "admin", Code: 201},

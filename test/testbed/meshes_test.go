@@ -80,7 +80,10 @@ func TestLinkerdWritesEventsUnlessADryRunHasOnlyAFixedName(t *testing.T) {
 	bed.Settle("shop")
 	for count, edit := range []func(*corev1.Pod){
 		func(*corev1.Pod) {},
-		func(pod *corev1.Pod) { pod.Name, pod.GenerateName = "", "probe-" },
+		func(pod *corev1.Pod) {
+			pod.Name = ""
+			pod.GenerateName = "probe-"
+		},
 		func(pod *corev1.Pod) { pod.OwnerReferences = bed.Pods("shop", "web")[0].OwnerReferences },
 	} {
 		want(t, "tag", nextTag(t, bed, testbed.Edit(edit)), linkerd.OldVersion)

@@ -26,14 +26,14 @@ import (
 
 const shopIdentity = "default.shop.serviceaccount.identity.linkerd.cluster.local"
 
-func handshake(address, name string, patience time.Duration) ([]*x509.Certificate, error) {
+func handshake(address, name string, timeout time.Duration) ([]*x509.Certificate, error) {
 	connection, err := net.Dial("tcp", address)
 	if err != nil {
 		return nil, err
 	}
 	defer connection.Close()
 	client := tls.Client(connection, &tls.Config{ServerName: name, InsecureSkipVerify: true})
-	err = errors.Join(client.SetDeadline(time.Now().Add(patience)), client.Handshake())
+	err = errors.Join(client.SetDeadline(time.Now().Add(timeout)), client.Handshake())
 	return client.ConnectionState().PeerCertificates, err
 }
 
@@ -79,7 +79,8 @@ func newPod(bed *testbed.Bed, name string) *corev1.Pod {
 func TestLeavesFollowARootRotation(t *testing.T) {
 	bed := newBed(t)
 	mesh := bed.Linkerd(linkerd.Options{})
-	a, b := mesh.Issuer(), pki.NewRoot().NewIssuer()
+	a := mesh.Issuer()
+	b := pki.NewRoot().NewIssuer()
 	bed.Namespace("shop", testbed.LinkerdEnabled())
 	wantIssuer := func(what string, pod *corev1.Pod, expected *pki.Cert) {
 		t.Helper()

@@ -65,7 +65,8 @@ var istioChanges = map[string]func(*testbed.Bed, *testbed.Istio){
 func TestIstioChangesAsRecorded(t *testing.T) {
 	for _, path := range records(t, "mesh-data/istio/changes/*.json") {
 		t.Run(filepath.Base(path), func(t *testing.T) {
-			record, change := recorded.Load[istioRecord](t, path), istioChanges[filepath.Base(path)]
+			record := recorded.Load[istioRecord](t, path)
+			change := istioChanges[filepath.Base(path)]
 			if change == nil {
 				t.Fatal("this test does not know how to make that change")
 			}

@@ -42,13 +42,20 @@ func replay(t *testing.T, bed *testbed.Bed, namespace corev1.Namespace, template
 		ObjectMeta: metav1.ObjectMeta{Name: namespace.Name, Labels: namespace.Labels, Annotations: namespace.Annotations},
 	}))
 	bed.EditNamespace(namespace.Name)
-	owner, selector := kube.WorkloadOf(like), &metav1.LabelSelector{MatchLabels: template.Labels}
+	owner := kube.WorkloadOf(like)
+	selector := &metav1.LabelSelector{MatchLabels: template.Labels}
 	if owner.Kind == "StatefulSet" {
 		bed.StatefulSet(namespace.Name, owner.Name, testbed.Replicas(1),
-			testbed.Edit(func(set *appsv1.StatefulSet) { set.Spec.Selector, set.Spec.Template = selector, template }))
+			testbed.Edit(func(set *appsv1.StatefulSet) {
+				set.Spec.Selector = selector
+				set.Spec.Template = template
+			}))
 	} else {
 		bed.Deployment(namespace.Name, owner.Name,
-			testbed.Edit(func(d *appsv1.Deployment) { d.Spec.Selector, d.Spec.Template = selector, template }))
+			testbed.Edit(func(d *appsv1.Deployment) {
+				d.Spec.Selector = selector
+				d.Spec.Template = template
+			}))
 	}
 	bed.Eventually("a pod", func() bool { return len(bed.Pods(namespace.Name, owner.Name)) > 0 })
 	return bed.Pods(namespace.Name, owner.Name)[0]
@@ -62,7 +69,8 @@ func wantLikeRecord(t *testing.T, got, record *corev1.Pod) {
 	want(t, "containers", layout(got.Spec.Containers), layout(record.Spec.Containers))
 	want(t, "labels", marks(t, got.Labels), marks(t, record.Labels))
 	want(t, "annotations", marks(t, got.Annotations), marks(t, record.Annotations))
-	proxy, realProxy := testbed.Proxy(got), testbed.Proxy(record)
+	proxy := testbed.Proxy(got)
+	realProxy := testbed.Proxy(record)
 	if proxy == nil || realProxy == nil {
 		return
 	}

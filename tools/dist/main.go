@@ -72,21 +72,28 @@ func (r *release) addPlatform(platform, binary string) error {
 		return errors.New("this is not a platform; write it like linux/amd64")
 	}
 	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, "./cmd/remesh")
-	build.Env, build.Stdout, build.Stderr = slices.Concat(os.Environ(), r.env, []string{"GOOS=" + system, "GOARCH=" + arch}), os.Stdout, os.Stderr
+	build.Env = slices.Concat(os.Environ(), r.env, []string{"GOOS=" + system, "GOARCH=" + arch})
+	build.Stdout = os.Stdout
+	build.Stderr = os.Stderr
 	if err := build.Run(); err != nil {
 		return fmt.Errorf("go build: %w", err)
 	}
 	if err := r.identify(binary); err != nil {
 		return err
 	}
-	program, extension, pack := "remesh", ".tar.gz", tarGz
+	program := "remesh"
+	extension := ".tar.gz"
+	pack := tarGz
 	if system == "windows" {
-		program, extension, pack = "remesh.exe", ".zip", zipped
+		program = "remesh.exe"
+		extension = ".zip"
+		pack = zipped
 	}
 	entries := []entry{{name: program, mode: 0o755}, {name: "LICENSE", mode: 0o644}}
 	for i, path := range []string{binary, "LICENSE"} {
 		var err error
-		if entries[i].data, err = os.ReadFile(path); err != nil {
+		entries[i].data, err = os.ReadFile(path)
+		if err != nil {
 			return err
 		}
 	}
@@ -106,7 +113,8 @@ func (r *release) identify(binary string) error {
 	if err != nil {
 		return err
 	}
-	r.version, r.date = "0.0.0-devel", time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
+	r.version = "0.0.0-devel"
+	r.date = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
 	if version, known := strings.CutPrefix(info.Main.Version, "v"); known {
 		// The chart's version names the image, and a tag cannot hold a plus.
 		r.version = strings.ReplaceAll(version, "+", "-")

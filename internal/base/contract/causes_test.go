@@ -20,7 +20,8 @@ func tableIn(t *testing.T, heading string) (names, rows []string) {
 	_, section, _ := strings.Cut(string(text), "\n## "+heading+"\n")
 	section, _, _ = strings.Cut(section, "\n## ")
 	for _, row := range regexp.MustCompile("(?m)^\\| `([a-z-]+)` \\|(.*)$").FindAllStringSubmatch(section, -1) {
-		names, rows = append(names, row[1]), append(rows, row[2])
+		names = append(names, row[1])
+		rows = append(rows, row[2])
 	}
 	return names, rows
 }

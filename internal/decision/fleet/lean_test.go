@@ -53,7 +53,8 @@ func expectSameRecord(t *testing.T, wire []byte) {
 	var full corev1.Pod
 	var lean fleet.LeanPod
 	recycle(t, &lean)
-	fullErr, leanErr := full.Unmarshal(wire), lean.Unmarshal(slices.Clone(wire))
+	fullErr := full.Unmarshal(wire)
+	leanErr := lean.Unmarshal(slices.Clone(wire))
 	if fullErr != nil {
 		// The damage may lie in a part that is skipped.
 		return
@@ -97,13 +98,16 @@ func TestALeanPodReducesAsOneWithEveryFieldSetDoes(t *testing.T) {
 	for n := range int64(60) {
 		var p corev1.Pod
 		randfill.NewWithSeed(n).NilChance(0).NumElements(1, 2).Funcs(func(*resource.Quantity, randfill.Continue) {}, func(*metav1.FieldsV1, randfill.Continue) {}).Fill(&p)
-		proxy, name := &p.Spec.InitContainers[0], fleet.ProxyName(fleet.Linkerd)
+		proxy := &p.Spec.InitContainers[0]
+		name := fleet.ProxyName(fleet.Linkerd)
 		proxy.Env = append(proxy.Env, meshed.Spec.InitContainers[1].Env...)
 		if n%2 == 0 {
-			name, p.Annotations[fleet.IstioStatus] = fleet.ProxyName(fleet.Istio), "{}"
+			name = fleet.ProxyName(fleet.Istio)
+			p.Annotations[fleet.IstioStatus] = "{}"
 			proxy.Env = append(proxy.Env, corev1.EnvVar{Name: "SECRET_TTL", Value: "1h"})
 		}
-		proxy.Name, p.Status.InitContainerStatuses[0].Name = name, name
+		proxy.Name = name
+		p.Status.InitContainerStatuses[0].Name = name
 		expectSameRecord(t, wireOf(t, &p))
 	}
 }
@@ -131,7 +135,8 @@ func FuzzLeanPod(f *testing.F) {
 }
 
 func BenchmarkReadingAPod(b *testing.B) {
-	wire, r := wireOf(b, seededPod()), fleet.NewReducer(false)
+	wire := wireOf(b, seededPod())
+	r := fleet.NewReducer(false)
 	buffer := make([]byte, len(wire))
 	for _, name := range []string{"whole", "lean"} {
 		b.Run(name, func(b *testing.B) {
@@ -144,7 +149,8 @@ func BenchmarkReadingAPod(b *testing.B) {
 					p = new(fleet.LeanPod)
 					decode = p.Pod.Unmarshal
 				}
-				if copy(buffer, wire); decode(buffer) != nil || r.Pod(&p.Pod) == nil {
+				copy(buffer, wire)
+				if decode(buffer) != nil || r.Pod(&p.Pod) == nil {
 					b.Fatal("the pod was not read")
 				}
 			}

@@ -49,7 +49,8 @@ func decode[T any](t *testing.T, raw json.RawMessage) *T {
 // applied returns the recorded control plane after a recorded change.
 func applied(t *testing.T, name string) *fleet.ControlPlane {
 	t.Helper()
-	cp, changed := recordedIstio(t), load[istioChange](t, "istio/changes/"+name).Changed
+	cp := recordedIstio(t)
+	changed := load[istioChange](t, "istio/changes/"+name).Changed
 	if changed == nil {
 		return cp
 	}
@@ -77,12 +78,14 @@ func TestRecordedIstioPods(t *testing.T) {
 		if name == "template-already-injected" {
 			// Its template holds an older proxy than the mesh's.
 			_, w := c.workload()
-			if expectReasons(t, "under its own control plane", own, contract.ProxyOutdated); !own.Baked(&w.Template) {
+			expectReasons(t, "under its own control plane", own, contract.ProxyOutdated)
+			if !own.Baked(&w.Template) {
 				t.Error("the template's proxy is not seen as baked in")
 			}
 			return
 		}
-		if expectReasons(t, "under its own control plane", own); own.Expect.Inject != slices.Contains(meshed, name) {
+		expectReasons(t, "under its own control plane", own)
+		if own.Expect.Inject != slices.Contains(meshed, name) {
 			t.Errorf("a new pod is expected to be injected: %t", own.Expect.Inject)
 		}
 		charted := recordedIstio(t)
@@ -163,7 +166,8 @@ func TestEachRecordedChangeOfIstiosRootsOutdatesARunningProxy(t *testing.T) {
 			Bundle: trust.ParseBundle(load[corev1.ConfigMap](t, "istio/roots/"+name).Data["root-cert.pem"]), Memory: memory, Now: now,
 			LeafLifetime: 24 * time.Hour, Holders: []trust.Holder{{Started: now.Add(-time.Minute)}},
 		})
-		if memory = v.Memory; v.Hold != nil || v.Report.PodsOnOldBundle != i/2 {
+		memory = v.Memory
+		if v.Hold != nil || v.Report.PodsOnOldBundle != i/2 {
 			t.Errorf("%s: %d pods behind, hold %v", name, v.Report.PodsOnOldBundle, v.Hold)
 		}
 	}

@@ -58,7 +58,8 @@ func TestRecordedLinkerdPods(t *testing.T) {
 		}
 		meshed := !slices.Contains(unmeshed, name)
 		own := c.diagnose(c.ControlPlane.install(t))
-		if expectReasons(t, "under its own control plane", own); own.Expect.Inject != meshed {
+		expectReasons(t, "under its own control plane", own)
+		if own.Expect.Inject != meshed {
 			t.Errorf("a new pod is expected to be injected: %t", own.Expect.Inject)
 		}
 
@@ -75,7 +76,8 @@ func TestRecordedLinkerdPods(t *testing.T) {
 		inherits := meshed && name != "manual" && c.Template.Annotations["linkerd.io/inject"] == ""
 		want := slices.Concat(only(inherits, contract.ProxyUnmesh), only(name == "invalid-namespace-value", contract.ProxyMissing))
 		dropped := c.diagnose(c.ControlPlane.install(t))
-		if expectReasons(t, "without the namespace's annotation", dropped, want...); (dropped.Unasked != nil) != inherits {
+		expectReasons(t, "without the namespace's annotation", dropped, want...)
+		if (dropped.Unasked != nil) != inherits {
 			t.Errorf("the unmesh is held as unasked: %v", dropped.Unasked)
 		}
 	})
@@ -84,7 +86,8 @@ func TestRecordedLinkerdPods(t *testing.T) {
 func TestEachRecordedPodOfALifecycleIsStaleAtTheNextStep(t *testing.T) {
 	steps := []string{"lifecycle-1-old-version-a", "lifecycle-2-new-version-a", "lifecycle-3-new-version-ab", "lifecycle-4-new-version-b"}
 	for i, want := range []contract.Reason{contract.ProxyOutdated, contract.CertRotated, contract.CertRotated} {
-		before, after := load[linkerdCase](t, "linkerd/cases/"+steps[i]), load[linkerdCase](t, "linkerd/cases/"+steps[i+1])
+		before := load[linkerdCase](t, "linkerd/cases/"+steps[i])
+		after := load[linkerdCase](t, "linkerd/cases/"+steps[i+1])
 		finding := before.diagnose(after.ControlPlane.install(t))
 		expectReasons(t, steps[i], finding, want)
 		pod := func(c *linkerdCase) *fleet.Pod { return fleet.NewReducer(false).Pod(&c.Pod) }
@@ -111,11 +114,13 @@ func TestARecordedManualProxyIsBakedIn(t *testing.T) {
 
 func TestRecordedLinkerdDryRunsDifferOnlyInNoise(t *testing.T) {
 	type dryRun struct{ LivePod, DryRunPod corev1.Pod }
-	owned, unowned := load[dryRun](t, "linkerd/dry-run/with-owner"), load[dryRun](t, "linkerd/dry-run/without-owner")
+	owned := load[dryRun](t, "linkerd/dry-run/with-owner")
+	unowned := load[dryRun](t, "linkerd/dry-run/without-owner")
 	if fields := slices.Concat(drift(&owned.LivePod, &owned.DryRunPod), drift(&owned.LivePod, &unowned.DryRunPod)); len(fields) > 0 {
 		t.Errorf("noise reads as drift in %v", fields)
 	}
-	plain, ingress := load[record](t, "linkerd/cases/workload-annotated"), load[record](t, "linkerd/cases/ingress")
+	plain := load[record](t, "linkerd/cases/workload-annotated")
+	ingress := load[record](t, "linkerd/cases/ingress")
 	if fields := drift(&plain.Pod, &ingress.Pod); !slices.Contains(fields, "env.LINKERD2_PROXY_INGRESS_MODE") {
 		t.Errorf("ingress mode differs in %v", fields)
 	}

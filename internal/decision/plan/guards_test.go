@@ -45,7 +45,8 @@ func TestAFreeNodeMustBeOneThatThePodCanUse(t *testing.T) {
 	node := func(name, zone string, taints ...fleet.Taint) fleet.Node {
 		return fleet.Node{Name: name, Usable: true, Labels: map[string]string{"zone": zone, "disk": name}, Taints: taints}
 	}
-	gpu, cordoned := fleet.Taint{Key: "gpu", Effect: "NoSchedule"}, node("spare", "b")
+	gpu := fleet.Taint{Key: "gpu", Effect: "NoSchedule"}
+	cordoned := node("spare", "b")
 	cordoned.Usable = false
 	for name, c := range map[string]struct {
 		spare fleet.Node
@@ -114,7 +115,8 @@ func TestAttemptsInANamespaceThatCannotBeReadStillCount(t *testing.T) {
 
 func TestOnlyAWorkloadThatTheAttemptBrokeIsHealed(t *testing.T) {
 	for cause, want := range map[contract.Cause]plan.AttemptState{contract.Crash: plan.Heal, contract.Reverted: plan.Clear} {
-		w, p := fleettest.Healthy("web", 2, "v1", "v3"), fleettest.PinnedPlanner(settings.Settings{})
+		w := fleettest.Healthy("web", 2, "v1", "v3")
+		p := fleettest.PinnedPlanner(settings.Settings{})
 		w.Status.Updated = 1
 		p.State.Put(ledger.Entry{
 			Workload: w.Ref, UID: w.UID, Failure: ledger.NewFailure(contract.Hold{Cause: cause}),

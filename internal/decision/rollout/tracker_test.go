@@ -62,7 +62,8 @@ func TestTheTimeoutRunsFromTheLastProgressByThePodsOwnTimes(t *testing.T) {
 }
 
 func TestAPodThatFlapsMakesNoProgress(t *testing.T) {
-	old, track := pod("old", -60, true), tracker(ledger.Restamp)
+	old := pod("old", -60, true)
+	track := tracker(ledger.Restamp)
 	var last rollout.Status
 	for now := 1; now <= 13; now++ {
 		flapping := pod("new", 1, now%2 == 0)
@@ -96,7 +97,9 @@ func TestSomeoneElsesRestartIsNoRevert(t *testing.T) {
 }
 
 func TestTheNextEvictionWaitsForALaggingWatchAndMinReadySeconds(t *testing.T) {
-	a, b, track := pod("a", -60, true), pod("b", -60, true), tracker(ledger.Evict)
+	a := pod("a", -60, true)
+	b := pod("b", -60, true)
+	track := tracker(ledger.Evict)
 	track.Evicted(track.Judge(settled(a, b), stale(a, b), false, began).Evict, began)
 	if s := track.Judge(settled(a, b), stale(a, b), false, began); s.Evict != nil {
 		t.Errorf("%s is evicted while the first eviction does not show yet", s.Evict.Name)

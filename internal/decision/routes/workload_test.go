@@ -13,7 +13,8 @@ func TestAWorkloadIsJudgedByItsPodsAndItsTemplate(t *testing.T) {
 	index := indexOf(t, slices.Concat(common, of(
 		service("shop", "first", "selector: {statefulset.kubernetes.io/pod-name: db-0}"), httpRoute("shop", public, web+", {name: first}"),
 	)))
-	routed, other := map[string]string{"app": "web"}, map[string]string{"app": "db"}
+	routed := map[string]string{"app": "web"}
+	other := map[string]string{"app": "db"}
 	first := map[string]string{"app": "db", "statefulset.kubernetes.io/pod-name": "db-0"}
 	for _, c := range []struct {
 		name     string

@@ -37,7 +37,8 @@ func TestAForecastCountsWhatRestartsWaitFor(t *testing.T) {
 					Finding: mesh.Finding{Reasons: []contract.Reason{contract.ProxyOutdated}}, InScope: true, Recipe: recipe.Of(ledger.Restamp),
 					Workload: &fleet.Workload{Ref: fleet.Ref{Namespace: "shop", Kind: fleet.Deployment, Name: fmt.Sprint("app-", i)}, Replicas: 1},
 				}
-				if p.Steps = append(p.Steps, step); c.edit != nil {
+				p.Steps = append(p.Steps, step)
+				if c.edit != nil {
 					c.edit(i, step)
 				}
 			}

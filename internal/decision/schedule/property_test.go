@@ -82,15 +82,20 @@ func drawWorld(t *rapid.T) world {
 
 func (w world) add(name string, c traits) {
 	workload := fleettest.Healthy(name, 2, map[bool]string{true: "v1", false: c.version}[c.stale], c.version)
-	workload.Annotations[fleet.WaveAnnotation], workload.Annotations[fleet.SkipAnnotation] = fmt.Sprint(c.wave), fmt.Sprint(c.skipped)
-	if workload.Paused = c.paused; c.takesDown {
+	workload.Annotations[fleet.WaveAnnotation] = fmt.Sprint(c.wave)
+	workload.Annotations[fleet.SkipAnnotation] = fmt.Sprint(c.skipped)
+	workload.Paused = c.paused
+	if c.takesDown {
 		workload.Strategy.Unavailable = 1
 	}
 	pod := workload.Pods[0]
-	if pod.Labels["budget"] = c.budget; c.urgent || c.unhealthy {
-		pod.Ready, pod.Trouble = false, &fleet.Trouble{ProxyCrashing: c.urgent}
+	pod.Labels["budget"] = c.budget
+	if c.urgent || c.unhealthy {
+		pod.Ready = false
+		pod.Trouble = &fleet.Trouble{ProxyCrashing: c.urgent}
 	}
-	w.traits[name], w.snapshot.Workloads = c, append(w.snapshot.Workloads, workload)
+	w.traits[name] = c
+	w.snapshot.Workloads = append(w.snapshot.Workloads, workload)
 }
 
 // history is one pass over a world, with rollouts that end in any order and sometimes fail.
@@ -110,7 +115,8 @@ func (h *history) play() *plan.Plan {
 	for {
 		for step, _ := queue.Next(h.now); step != nil; step, _ = queue.Next(h.now) {
 			h.check(step.Workload.Name)
-			h.inProgress, h.started = append(h.inProgress, step), append(h.started, step.Workload.Name)
+			h.inProgress = append(h.inProgress, step)
+			h.started = append(h.started, step.Workload.Name)
 		}
 		if len(h.inProgress) == 0 {
 			if queue.Left() > 0 {
@@ -120,7 +126,8 @@ func (h *history) play() *plan.Plan {
 		}
 		i := rapid.IntRange(0, len(h.inProgress)-1).Draw(h.t, "lands")
 		step := h.inProgress[i]
-		h.inProgress, h.now = slices.Delete(h.inProgress, i, i+1), h.now.Add(time.Duration(rapid.IntRange(0, 3).Draw(h.t, "minutes"))*time.Minute)
+		h.inProgress = slices.Delete(h.inProgress, i, i+1)
+		h.now = h.now.Add(time.Duration(rapid.IntRange(0, 3).Draw(h.t, "minutes")) * time.Minute)
 		if rarely(h.t, "fails") {
 			h.broke = append(h.broke, step.Workload.Name)
 			queue.Finish(step, &contract.Hold{Cause: contract.Crash}, false)
@@ -133,7 +140,8 @@ func (h *history) play() *plan.Plan {
 
 // check holds a start against every promise.
 func (h *history) check(name string) {
-	c, s := h.traits[name], h.planner.Settings
+	c := h.traits[name]
+	s := h.planner.Settings
 	refuse := func(broken bool, why string) {
 		if broken {
 			h.t.Fatalf("%s %+v started although %s", name, c, why)

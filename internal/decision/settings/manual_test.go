@@ -17,7 +17,8 @@ const (
 func TestTheManualListsEverySettingAsItIsDefined(t *testing.T) {
 	var table strings.Builder
 	for _, d := range settings.Definitions() {
-		flag, value := "`--"+d.Flag()+"`", ""
+		flag := "`--" + d.Flag() + "`"
+		value := ""
 		if d.Short != "" {
 			flag += ", `-" + d.Short + "`"
 		}

@@ -13,7 +13,8 @@ import (
 var rootA, rootB = pki.NewRoot(), pki.NewRoot()
 
 func savedBundles() map[string]string {
-	a, b := rootA.PEM(), rootB.PEM()
+	a := rootA.PEM()
+	b := rootB.PEM()
 	return map[string]string{
 		"reordered":        b + a,
 		"duplicated":       a + b + a,
@@ -27,7 +28,8 @@ func savedBundles() map[string]string {
 }
 
 func damagedBundles() map[string]string {
-	a, b := rootA.PEM(), rootB.PEM()
+	a := rootA.PEM()
+	b := rootB.PEM()
 	return map[string]string{
 		"empty":              "",
 		"no PEM":             "hello",
@@ -47,7 +49,8 @@ func TestBundlesCompareAsSets(t *testing.T) {
 			t.Errorf("%s: %d roots, error %v", name, len(got.Roots), got.Err)
 		}
 	}
-	one, reissued := trust.ParseBundle(rootA.PEM()), trust.ParseBundle(rootA.Reissue().PEM())
+	one := trust.ParseBundle(rootA.PEM())
+	reissued := trust.ParseBundle(rootA.Reissue().PEM())
 	if one.ID == clean.ID || one.ID == reissued.ID || one.KeysID() != reissued.KeysID() || one.Roots[0].Fingerprint != rootA.Fingerprint() {
 		t.Error("a re-issued root must differ as a certificate and agree as a key")
 	}

@@ -31,13 +31,18 @@ func situation(b *trust.Bundle, issuer *trust.Issuer, holders ...trust.Holder) t
 }
 
 func TestTheFirstRuleThatMatchesDecides(t *testing.T) {
-	a, b, ab := bundle(rootA), bundle(rootB), bundle(rootA, rootB)
-	underA, underB := issuerUnder(rootA), issuerUnder(rootB)
+	a := bundle(rootA)
+	b := bundle(rootB)
+	ab := bundle(rootA, rootB)
+	underA := issuerUnder(rootA)
+	underB := issuerUnder(rootB)
 	expired := pki.NewRoot(pki.Expired())
-	job, spent := pod(a, underA), pod(ab, underA)
+	job := pod(a, underA)
+	spent := pod(ab, underA)
 	identity := pod(nil, nil)
 	identity.ControlPlane = true
-	job.Restartable, spent.Leaf.Expires = false, time.Now().Add(-time.Minute)
+	job.Restartable = false
+	spent.Leaf.Expires = time.Now().Add(-time.Minute)
 
 	for name, c := range map[string]struct {
 		trust.Situation
@@ -62,7 +67,8 @@ func TestTheFirstRuleThatMatchesDecides(t *testing.T) {
 		"5: a root re-issued with its key":    {situation(bundle(rootA.Reissue()), underA, pod(a, nil)), "go"},
 		"5: the last step, checked":           {situation(b, underB, pod(ab, underB)), "go"},
 	} {
-		v, got := trust.AssessLinkerd(c.Situation), "go"
+		v := trust.AssessLinkerd(c.Situation)
+		got := "go"
 		if v.Down {
 			got = "down"
 		} else if v.Hold != nil {
@@ -76,17 +82,20 @@ func TestTheFirstRuleThatMatchesDecides(t *testing.T) {
 
 func TestAnUncheckedDropHoldsForOneLifetimeAfterRWasFirstSeen(t *testing.T) {
 	s := situation(bundle(rootA, rootB), issuerUnder(rootB), pod(bundle(rootA, rootB), nil))
-	s.Memory, s.Bundle = trust.AssessLinkerd(s).Memory, bundle(rootB)
+	s.Memory = trust.AssessLinkerd(s).Memory
+	s.Bundle = bundle(rootB)
 	began := s.Now
 	for after, hold := range map[time.Duration]bool{23 * time.Hour: true, 24 * time.Hour: false} {
-		if s.Now = began.Add(after); (trust.AssessLinkerd(s).Hold != nil) != hold {
+		s.Now = began.Add(after)
+		if (trust.AssessLinkerd(s).Hold != nil) != hold {
 			t.Errorf("after %s the hold should be %t", after, hold)
 		}
 	}
 }
 
 func TestANarrowLookAsksForTheWholeMeshUntilRIsKnownToBeTrusted(t *testing.T) {
-	ab, underB := bundle(rootA, rootB), issuerUnder(rootB)
+	ab := bundle(rootA, rootB)
+	underB := issuerUnder(rootB)
 	s := situation(ab, underB, pod(ab, underB))
 	trusted := trust.AssessLinkerd(s).Memory
 	s.Whole = false
@@ -105,7 +114,8 @@ func TestANarrowLookAsksForTheWholeMeshUntilRIsKnownToBeTrusted(t *testing.T) {
 
 func TestOnlyAnOutgoingRootIsRemovable(t *testing.T) {
 	now := time.Now()
-	older, newer := pki.NewRoot(pki.Valid(now.AddDate(-10, 0, 0), now.Add(29*24*time.Hour))), pki.NewRoot()
+	older := pki.NewRoot(pki.Valid(now.AddDate(-10, 0, 0), now.Add(29*24*time.Hour)))
+	newer := pki.NewRoot()
 	both := bundle(older, newer)
 	for root, want := range map[*pki.Cert][]string{older: {}, newer: {older.Fingerprint()}} {
 		issuer := issuerUnder(root)
@@ -121,7 +131,8 @@ func TestOnlyAnOutgoingRootIsRemovable(t *testing.T) {
 
 func TestAnIstioProxyMissedAChangeUntilItStartsOrRenews(t *testing.T) {
 	changed := time.Date(2027, 1, 1, 12, 0, 0, 0, time.UTC)
-	before, after := changed.Add(-time.Hour), changed.Add(time.Hour)
+	before := changed.Add(-time.Hour)
+	after := changed.Add(time.Hour)
 	for name, c := range map[string]struct {
 		trust.Holder
 		now  time.Time
@@ -144,7 +155,8 @@ func TestAnIstioProxyMissedAChangeUntilItStartsOrRenews(t *testing.T) {
 
 func TestANarrowLookDoesNotCondemnAnIssuerByAnOldLeaf(t *testing.T) {
 	s := situation(bundle(rootA), nil, pod(bundle(rootA), issuerUnder(rootA, pki.Expired())))
-	if s.Whole = false; !trust.AssessLinkerd(s).NeedsWhole {
+	s.Whole = false
+	if !trust.AssessLinkerd(s).NeedsWhole {
 		t.Error("the newest leaf of one namespace is taken for the mesh's")
 	}
 }

@@ -26,7 +26,8 @@ func newGuard(t *testing.T, s settings.Events, review Review) *Guard {
 
 func expect(t *testing.T, guard *Guard, authorization string, want int) {
 	t.Helper()
-	got, err := http.StatusOK, guard.Check(t.Context(), authorization)
+	got := http.StatusOK
+	err := guard.Check(t.Context(), authorization)
 	if err != nil {
 		got = contract.StatusOf(err)
 	}

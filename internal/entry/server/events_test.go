@@ -17,7 +17,8 @@ import (
 
 func TestNoRefusedEventStartsAPass(t *testing.T) {
 	f := &fixture{}
-	f.settings.Token, f.settings.Scope.Namespaces = "s3cret", []string{"shop"}
+	f.settings.Token = "s3cret"
+	f.settings.Scope.Namespaces = []string{"shop"}
 	f.start(t)
 	post := func(data string, pairs ...string) answer {
 		return f.post(data, append(pairs, "Authorization", "Bearer s3cret")...)
@@ -63,7 +64,8 @@ func TestTheAnswerFollowsHowThePassEnded(t *testing.T) {
 		contract.Unusable: 200, contract.Misconfigured: 200, contract.Locked: 429, contract.Unreachable: 503, contract.Interrupted: 503,
 	} {
 		f := (&fixture{pass: func(_ context.Context, s *contract.Summary) error {
-			s.Outcome, s.Message = contract.OutcomeFailed, "the cause"
+			s.Outcome = contract.OutcomeFailed
+			s.Message = "the cause"
 			return &contract.PassError{Fault: fault, Err: errors.New("the cause")}
 		}}).start(t)
 		got := f.post("")

@@ -21,8 +21,8 @@ import (
 	"github.com/remesh-dev/remesh/internal/output/metrics"
 )
 
-// patience only turns a hang into a failure, so it is long enough for a busy machine.
-const patience = 3 * time.Minute
+// longestWait only turns a hang into a failure, so it is long enough for a busy machine.
+const longestWait = 3 * time.Minute
 
 // fixture is a real server in front of a scripted pass and sink.
 type fixture struct {
@@ -61,7 +61,9 @@ func (l *lockedText) String() string {
 func (f *fixture) start(t *testing.T) *fixture {
 	t.Helper()
 	t.Setenv("KUBERNETES_SERVICE_HOST", "")
-	f.t, f.settings.Listen, f.client = t, "127.0.0.1:0", &http.Client{Transport: &http.Transport{}, Timeout: patience}
+	f.t = t
+	f.settings.Listen = "127.0.0.1:0"
+	f.client = &http.Client{Transport: &http.Transport{}, Timeout: longestWait}
 	if f.deliver != nil {
 		f.settings.Sink = "scripted"
 	}
@@ -93,7 +95,8 @@ func (f *fixture) start(t *testing.T) *fixture {
 
 func (f *fixture) run(ctx context.Context, r contract.Request) (summary contract.Summary, err error) {
 	summary = contract.NewSummary(fmt.Sprint("pass-", f.passes.Add(1)), r.Trigger, r.DryRun, time.Now())
-	summary.Outcome, summary.FinishedAt = contract.Converged, time.Now()
+	summary.Outcome = contract.Converged
+	summary.FinishedAt = time.Now()
 	if f.pass != nil {
 		err = f.pass(ctx, &summary)
 	}
@@ -129,7 +132,8 @@ func (f *fixture) do(method, path string, body io.Reader, pairs ...string) answe
 
 func (f *fixture) await(what string, condition func() bool) {
 	f.t.Helper()
-	poll, deadline := time.Tick(time.Millisecond), time.After(patience)
+	poll := time.Tick(time.Millisecond)
+	deadline := time.After(longestWait)
 	for !condition() {
 		select {
 		case <-poll:

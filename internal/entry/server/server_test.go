@@ -43,8 +43,9 @@ func liveHeap() int64 {
 
 func TestAThousandEventsAtOnceCostTwoPassesAndKeepNoBodies(t *testing.T) {
 	release := make(chan struct{})
-	f := (&fixture{readTimeout: patience, pass: heldUntil(release)}).start(t)
-	data, before := `{"mesh":"istio"}`+strings.Repeat(" ", 128<<10), liveHeap()
+	f := (&fixture{readTimeout: longestWait, pass: heldUntil(release)}).start(t)
+	data := `{"mesh":"istio"}` + strings.Repeat(" ", 128<<10)
+	before := liveHeap()
 	var senders sync.WaitGroup
 	for i := range 1000 {
 		senders.Go(func() {
@@ -59,7 +60,8 @@ func TestAThousandEventsAtOnceCostTwoPassesAndKeepNoBodies(t *testing.T) {
 		t.Errorf("the waiting senders hold %d MiB", grown>>20)
 	}
 	close(release)
-	if senders.Wait(); f.passes.Load() != 2 {
+	senders.Wait()
+	if f.passes.Load() != 2 {
 		t.Errorf("%d passes ran", f.passes.Load())
 	}
 }
@@ -83,7 +85,8 @@ func TestSlowSendersTimeOutAndSlowPassesDoNot(t *testing.T) {
 	f := (&fixture{readTimeout: 1500 * time.Millisecond, pass: heldUntil(release)}).start(t)
 	patient := f.dial(rawEvent + "Content-Length: 2\r\n\r\n{}")
 	f.await("the pass", func() bool { return f.passes.Load() == 1 })
-	noHeaders, noBody := f.dial(rawEvent), f.dial(rawEvent+"Content-Length: 15\r\n\r\n")
+	noHeaders := f.dial(rawEvent)
+	noBody := f.dial(rawEvent + "Content-Length: 15\r\n\r\n")
 	if got, err := io.ReadAll(noHeaders); err != nil || len(got) > 0 {
 		t.Errorf("unfinished headers: got %q, %v", got, err)
 	}
@@ -97,7 +100,8 @@ func TestSlowSendersTimeOutAndSlowPassesDoNot(t *testing.T) {
 }
 
 func TestAHangUpLeavesThePassToFinishAndReport(t *testing.T) {
-	release, delivered := make(chan struct{}), make(chan event.Event, 1)
+	release := make(chan struct{})
+	delivered := make(chan event.Event, 1)
 	f := (&fixture{pass: heldUntil(release), deliver: func(_ context.Context, e event.Event) error { delivered <- e; return nil }}).start(t)
 	conn := f.dial(rawEvent + "\r\n")
 	f.await("the pass", func() bool { return f.passes.Load() == 1 })
@@ -126,9 +130,11 @@ func TestShutdownDeliversTheSummaryAndAsksForARetry(t *testing.T) {
 }
 
 func TestARenewedCertificateIsServedWithoutARestart(t *testing.T) {
-	root, dir := pki.NewRoot(), t.TempDir()
+	root := pki.NewRoot()
+	dir := t.TempDir()
 	f := &fixture{}
-	f.settings.TLSCertFile, f.settings.TLSKeyFile = filepath.Join(dir, "crt"), filepath.Join(dir, "key")
+	f.settings.TLSCertFile = filepath.Join(dir, "crt")
+	f.settings.TLSKeyFile = filepath.Join(dir, "key")
 	write := func(cert, key *pki.Cert) {
 		if err := errors.Join(
 			os.WriteFile(f.settings.TLSCertFile, []byte(cert.PEM()), 0o600), os.WriteFile(f.settings.TLSKeyFile, []byte(key.KeyPEM()), 0o600),
@@ -146,14 +152,17 @@ func TestARenewedCertificateIsServedWithoutARestart(t *testing.T) {
 		defer conn.Close()
 		return string(conn.ConnectionState().PeerCertificates[0].Raw)
 	}
-	first, second := root.NewLeaf("127.0.0.1"), root.NewLeaf("127.0.0.1")
+	first := root.NewLeaf("127.0.0.1")
+	second := root.NewLeaf("127.0.0.1")
 	write(first, first)
 	f.start(t)
 	before := served()
-	if write(second, first); served() != before {
+	write(second, first)
+	if served() != before {
 		t.Error("a half-written pair was served")
 	}
-	if write(second, second); served() == before {
+	write(second, second)
+	if served() == before {
 		t.Error("the old certificate is still served")
 	}
 }

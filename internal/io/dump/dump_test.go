@@ -227,7 +227,8 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 	for i := 1; i < 12; i++ {
 		bomb += fmt.Sprintf("a%d: &a%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
 	}
-	text, then := strings.NewReader, func(start string, rest endless) io.Reader { return io.MultiReader(strings.NewReader(start), rest) }
+	text := strings.NewReader
+	then := func(start string, rest endless) io.Reader { return io.MultiReader(strings.NewReader(start), rest) }
 	for name, c := range map[string]struct {
 		input io.Reader
 		want  string

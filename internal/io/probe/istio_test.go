@@ -79,7 +79,8 @@ func TestARedirectOrAnEndlessPageLeavesThePodUnchecked(t *testing.T) {
 		},
 	} {
 		server := httptest.NewServer(handler)
-		prober, pod := New(dialer(server), time.Now), istioPod("shop", 0)
+		prober := New(dialer(server), time.Now)
+		pod := istioPod("shop", 0)
 		prober.Probe(t.Context(), []*fleet.Pod{pod}, 0)
 		server.Close()
 		if _, err := prober.Failure(); prober.Leaf(pod) != nil || err == nil || !strings.Contains(err.Error(), name) {

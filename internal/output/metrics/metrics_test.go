@@ -16,7 +16,8 @@ import (
 func result(request contract.Request, end int64, outcome contract.Outcome, results ...contract.Result) contract.PassResult {
 	request.Trigger.Type = "timer"
 	s := contract.NewSummary("id", request.Trigger, request.DryRun, time.Unix(end-2, 0))
-	s.Outcome, s.FinishedAt = outcome, time.Unix(end, 0)
+	s.Outcome = outcome
+	s.FinishedAt = time.Unix(end, 0)
 	s.Trust = []contract.Trust{{Mesh: "linkerd", EarliestExpiry: time.Unix(end+500, 0)}}
 	var workloads []contract.Workload
 	for _, r := range results {
@@ -35,7 +36,8 @@ func scrape() string {
 	m.Observe(result(contract.Request{}, 310, contract.Incomplete))
 	m.Observe(result(contract.Request{DryRun: true, Force: true}, 320, contract.Incomplete, contract.Planned))
 	unreachable := result(contract.Request{}, 400, contract.OutcomeFailed)
-	unreachable.Fault, unreachable.Undelivered = errors.New("no cluster"), errors.New("no sink")
+	unreachable.Fault = errors.New("no cluster")
+	unreachable.Undelivered = errors.New("no sink")
 	m.Observe(unreachable)
 	recorder := httptest.NewRecorder()
 	m.Handler().ServeHTTP(recorder, httptest.NewRequest(http.MethodGet, "/metrics", nil))

@@ -124,7 +124,8 @@ func TestSendingEndsWithoutTellingSecrets(t *testing.T) {
 
 func TestASilentReceiverTimesOut(t *testing.T) {
 	target, _ := scripted(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
-	target.Attempts, target.AttemptTimeout = 1, 20*time.Millisecond
+	target.Attempts = 1
+	target.AttemptTimeout = 20 * time.Millisecond
 	if _, err := target.Send(t.Context(), event.New()); err == nil || !strings.Contains(err.Error(), "Timeout") {
 		t.Errorf("got %v", err)
 	}

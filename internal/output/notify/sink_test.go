@@ -28,7 +28,8 @@ func TestTheTokenIsRereadForEachAttempt(t *testing.T) {
 	write(t, file, "old\n")
 	seen := make(chan string, 5)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if seen <- r.Header.Get("Authorization"); len(seen) == 1 {
+		seen <- r.Header.Get("Authorization")
+		if len(seen) == 1 {
 			write(t, file, "new\n")
 			w.WriteHeader(http.StatusConflict)
 		}
@@ -48,7 +49,8 @@ func TestAPrivateAuthorityIsTrustedOnlyWhenGiven(t *testing.T) {
 	server.StartTLS()
 	defer server.Close()
 	root := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
-	token, mounted := filepath.Join(t.TempDir(), "token"), t.TempDir()
+	token := filepath.Join(t.TempDir(), "token")
+	mounted := t.TempDir()
 	write(t, token, "token")
 	write(t, filepath.Join(mounted, "bundle.pem"), root)
 	deliver := func(roots, dir string) error {

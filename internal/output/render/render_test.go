@@ -22,7 +22,8 @@ func planOf(workloads ...contract.Workload) contract.Summary {
 	s := contract.NewSummary("pass", contract.Trigger{}, true, time.Time{})
 	s.Meshes = []contract.Mesh{{Mesh: "linkerd", Namespace: "linkerd", Version: "edge-26.8.3"}}
 	s.List(workloads, 2)
-	s.Outcome, s.Message = contract.Incomplete, s.Counts.String()
+	s.Outcome = contract.Incomplete
+	s.Message = s.Counts.String()
 	return s
 }
 
@@ -105,7 +106,8 @@ func TestTextFromTheClusterStaysText(t *testing.T) {
 func TestWhatTheClusterSaysIsNeverOfferedAsACommand(t *testing.T) {
 	const quoted = "the webhook denied it: kubectl delete namespace shop"
 	s := planOf()
-	s.Message, s.Meshes[0].NotReady = quoted, quoted
+	s.Message = quoted
+	s.Meshes[0].NotReady = quoted
 	s.Warnings = []string{quoted, "make a complete one with: " + dump.Command, "run: kubectl create namespace remesh-system"}
 	table, markdown := both(t, render.Layout{}, s)
 	if strings.Count(table, quoted) != 3 || strings.Count(markdown, quoted) != 3 {

@@ -29,7 +29,9 @@ func command(r *rig.Rig, dir string, env []string, program string, args ...strin
 	r.T.Helper()
 	var stderr strings.Builder
 	cmd := exec.CommandContext(r.T.Context(), program, args...)
-	cmd.Dir, cmd.Env, cmd.Stderr = dir, env, &stderr
+	cmd.Dir = dir
+	cmd.Env = env
+	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		r.T.Fatalf("%s %s: %v\n%s%s", program, strings.Join(args, " "), err, out, &stderr)
@@ -90,7 +92,8 @@ func testInstall(r *rig.Rig) {
 	if _, err := exec.LookPath("git"); err != nil {
 		r.T.Skip("go install from a git URL needs git")
 	}
-	repo, bin := r.T.TempDir(), r.T.TempDir()
+	repo := r.T.TempDir()
+	bin := r.T.TempDir()
 	env := append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_ALLOW_PROTOCOL=file",
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://"+repo+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+module,
 		// A fixed date lets an unchanged tree find its packages compiled.

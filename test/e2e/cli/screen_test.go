@@ -48,7 +48,8 @@ func onTerminal(r *rig.Rig, width uint16, env string, args ...string) *session {
 	}()
 	r.T.Cleanup(func() {
 		<-s.ended
-		if s.keyboard.Close(); r.T.Failed() {
+		s.keyboard.Close()
+		if r.T.Failed() {
 			r.T.Logf("remesh %s\n%s", strings.Join(args, " "), s.screen())
 		}
 	})
@@ -93,9 +94,12 @@ var screenToken = regexp.MustCompile(`(?s)\x1b\[([\d;]*)([A-Za-z])|.`)
 
 // screen plays the output as a terminal would: it wraps, moves up, and erases.
 func (s *session) screen() string {
-	lines, row, column := [][]rune{nil}, 0, 0
+	lines := [][]rune{nil}
+	row := 0
+	column := 0
 	down := func() {
-		if row++; row == len(lines) {
+		row++
+		if row == len(lines) {
 			lines = append(lines, nil)
 		}
 	}
@@ -118,7 +122,8 @@ func (s *session) screen() string {
 			for len(lines[row]) <= column {
 				lines[row] = append(lines[row], ' ')
 			}
-			lines[row][column], column = []rune(token[0])[0], column+1
+			lines[row][column] = []rune(token[0])[0]
+			column = column + 1
 		}
 	}
 	var text strings.Builder

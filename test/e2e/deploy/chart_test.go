@@ -35,7 +35,8 @@ func TestTheChartShipsTheSameRightsPoliciesAndSourcesAsKustomize(t *testing.T) {
 		"mode=knative,knative.oidc=true,settings.TRUST_BUNDLE=a/b": "resources: [../knative]\n" +
 			"components: [../components/trust-bundle, ../components/knative-bundle-repair, ../components/knative-oidc]",
 	} {
-		got, want := bodies(parse(t, output(t, helmTemplate(t, values)))), bodies(kustomize(t, overlay(t, kustomization)))
+		got := bodies(parse(t, output(t, helmTemplate(t, values))))
+		want := bodies(kustomize(t, overlay(t, kustomization)))
 		for _, name := range slices.Concat(slices.Collect(maps.Keys(got)), slices.Collect(maps.Keys(want))) {
 			if !reflect.DeepEqual(got[name], want[name]) {
 				t.Fatalf("with %s, %s differs:\nchart:     %s\nkustomize: %s", values, name, got[name], want[name])
@@ -107,7 +108,8 @@ func TestTheValuesSchemaKnowsEverySetting(t *testing.T) {
 	for _, d := range settings.Definitions() {
 		want = append(want, d.Name)
 	}
-	if slices.Sort(names); !slices.Equal(names, slices.Sorted(slices.Values(want))) {
+	slices.Sort(names)
+	if !slices.Equal(names, slices.Sorted(slices.Values(want))) {
 		t.Errorf("the schema and this test know\n%v\nand the settings are\n%v", names, slices.Sorted(slices.Values(want)))
 	}
 }

@@ -63,7 +63,8 @@ func checkPod(t *testing.T, bed *testbed.Bed, template corev1.PodTemplateSpec) {
 // environment does a kubelet's part: it resolves the container's variables, and mounts its volumes in a folder.
 func environment(t *testing.T, bed *testbed.Bed, pod corev1.PodSpec) (env []string) {
 	t.Helper()
-	container, variables := pod.Containers[0], map[string]string{}
+	container := pod.Containers[0]
+	variables := map[string]string{}
 	for _, from := range container.EnvFrom {
 		if ref := from.ConfigMapRef; ref != nil {
 			found, err := bed.Client.CoreV1().ConfigMaps(home).Get(t.Context(), ref.Name, metav1.GetOptions{})
@@ -106,7 +107,8 @@ func putSecret(bed *testbed.Bed, name string, data map[string]string) {
 
 func mounted(t *testing.T, bed *testbed.Bed, account string, volume corev1.Volume) string {
 	t.Helper()
-	dir, files := t.TempDir(), map[string][]byte{}
+	dir := t.TempDir()
+	files := map[string][]byte{}
 	if volume.Secret != nil {
 		files = secret(t, bed, volume.Secret.SecretName)
 	} else {

@@ -101,7 +101,8 @@ func (s site) exercise(t *testing.T, m manifest) {
 		template.Spec.Containers[0].ReadinessProbe.HTTPGet.Port = intstr.FromInt32(8080)
 	}
 	checkPod(t, s.Bed, template)
-	env, args := environment(t, s.Bed, template.Spec), template.Spec.Containers[0].Args
+	env := environment(t, s.Bed, template.Spec)
+	args := template.Spec.Containers[0].Args
 	var got rig.Result
 	switch owner.Kind {
 	case "CronJob":
@@ -124,7 +125,8 @@ func (s site) exercise(t *testing.T, m manifest) {
 const ping = `{"specversion":"1.0","type":"dev.knative.sources.ping","source":"test","id":"1"}`
 
 func (s site) asJobSink(t *testing.T, env, args []string) rig.Result {
-	dir, sink := t.TempDir(), peers.NewSink(t)
+	dir := t.TempDir()
+	sink := peers.NewSink(t)
 	s.Must(os.WriteFile(filepath.Join(dir, "event"), []byte(ping), 0o600))
 	got := rig.Start(t, append(env, "K_EVENT_PATH="+dir, "K_EXECUTION_MODE=batch", "K_SINK="+sink.URL, "K_CE_OVERRIDES="), "", args...).Wait()
 	_, got.Summary = sink.Next(t)
@@ -169,7 +171,8 @@ func (s site) asKnativeService(t *testing.T, service object, env []string, conta
 }
 
 func (s site) asDeployment(t *testing.T, env, args []string) rig.Result {
-	server, roots := peers.Serve(t, env, args...), filepath.Join(t.TempDir(), "roots")
+	server := peers.Serve(t, env, args...)
+	roots := filepath.Join(t.TempDir(), "roots")
 	s.Must(os.WriteFile(roots, secret(t, s.Bed, "tls")["ca.crt"], 0o600))
 	send := func(token string) rig.Result {
 		return rig.Start(t, []string{"REMESH_TOKEN=" + token}, "", "send", "timer", "--to", "https://"+server.Address, "--ca-file", roots, "-o", "json").Wait()

@@ -100,7 +100,8 @@ var forbiddenPatches = map[string]string{
 
 func TestTheAccountCanRestartAndNothingMore(t *testing.T) {
 	bed := testbed.New(t)
-	a, ctx := shippedAccount(t, bed, root+"deploy/base"), t.Context()
+	a := shippedAccount(t, bed, root+"deploy/base")
+	ctx := t.Context()
 	team := testbed.Annotation("team", "shop")
 	bed.Deployment("shop", "web", team)
 	bed.StatefulSet("shop", "web", team)
@@ -131,7 +132,8 @@ func TestTheAccountCanRestartAndNothingMore(t *testing.T) {
 	a.refused("scale by the subresource", byRBAC, a.patch(apps("deployments"), `{"spec":{"replicas":0}}`, "scale"))
 	a.refused("pause", restartOnly, a.patch(apps("deployments"), `{"spec":{"paused":true}}`))
 
-	secrets, pods := a.CoreV1().Secrets("shop"), a.CoreV1().Pods("shop")
+	secrets := a.CoreV1().Secrets("shop")
+	pods := a.CoreV1().Pods("shop")
 	a.refused("read a Secret", byRBAC, errOf(secrets.Get(ctx, "linkerd-identity-issuer", metav1.GetOptions{})))
 	a.refused("list Secrets", byRBAC, errOf(secrets.List(ctx, metav1.ListOptions{})))
 	a.refused("create a real pod", "only as dry runs", errOf(pods.Create(ctx, testbed.Pod("shop", "new"), metav1.CreateOptions{})))
@@ -165,7 +167,8 @@ components: [../components/port-forward, ../components/trust-bundle, ../componen
 
 func TestComponentsGrantOnlyWhatTheirFeatureNeeds(t *testing.T) {
 	bed := testbed.New(t)
-	a, ctx := shippedAccount(t, bed, overlay(t, withOptionalRights)), t.Context()
+	a := shippedAccount(t, bed, overlay(t, withOptionalRights))
+	ctx := t.Context()
 	if !a.may("get", "", "secrets", "", "linkerd", "linkerd-identity-issuer") || !a.may("create", "", "pods", "portforward", "shop", "") {
 		t.Error("a component's right is missing")
 	}

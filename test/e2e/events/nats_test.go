@@ -117,7 +117,8 @@ func TestWhatBecomesOfMessagesThatEndNoPass(t *testing.T) {
 	wantLag(t, server, 1)
 	wantExit(t, run("--nats-subject", "other"), 1, "KUBECONFIG")
 	var message *nats.Msg
-	if message, err = summaries.NextMsg(time.Minute); err != nil || message.Header.Get("ce-outcome") != "failed" {
+	message, err = summaries.NextMsg(time.Minute)
+	if err != nil || message.Header.Get("ce-outcome") != "failed" {
 		t.Errorf("got %v, %v", message, err)
 	}
 	wantLag(t, server, 1)

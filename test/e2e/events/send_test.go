@@ -34,7 +34,8 @@ func TestSendToABroker(t *testing.T) {
 	received := make(chan http.Header, 10)
 	broker := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		status := http.StatusAccepted
-		if received <- r.Header; len(received) == 1 {
+		received <- r.Header
+		if len(received) == 1 {
 			status = http.StatusServiceUnavailable
 		}
 		w.WriteHeader(status)

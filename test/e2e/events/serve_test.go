@@ -17,7 +17,8 @@ import (
 
 func TestAnEventWaitsForItsVersionRestartsAndReportsToTheSink(t *testing.T) {
 	r := rig.New(t)
-	shop, sink := peers.NewShop(r.Bed), peers.NewSink(t)
+	shop := peers.NewShop(r.Bed)
+	sink := peers.NewSink(t)
 	server := peers.Serve(t, with(r.Env, "K_SINK="+sink.URL, `K_CE_OVERRIDES={"extensions":{"cluster":"prod"}}`), "serve")
 	answered := make(chan peers.Answer, 1)
 	go func() {
@@ -76,7 +77,8 @@ func TestABusyLockAndAShutdownAreNotAcknowledged(t *testing.T) {
 	r := rig.New(t)
 	holdRestart(r, peers.NewShop(r.Bed))
 	sink := peers.NewSink(t)
-	first, second := peers.Serve(t, with(r.Env, "K_SINK="+sink.URL), "serve"), peers.Serve(t, r.Env, "serve", "--ready-timeout", "1s")
+	first := peers.Serve(t, with(r.Env, "K_SINK="+sink.URL), "serve")
+	second := peers.Serve(t, r.Env, "serve", "--ready-timeout", "1s")
 	answered := make(chan peers.Answer, 1)
 	go func() { answered <- first.Event(t, "mesh-upgraded", "") }()
 	awaitRestart(r)

@@ -90,9 +90,11 @@ func (c *chaos) awaitMoment() {
 	requests := 1 + c.dice.IntN(30)
 	if early := c.dice.IntN(60); c.pass == nil || c.pass.Exited() {
 		c.end(syscall.SIGKILL)
-		c.pass, requests = c.StartRun(), requests+30+early
+		c.pass = c.StartRun()
+		requests = requests + 30 + early
 	}
-	moment, latest := c.proxy.Requests()+requests, time.Now().Add(3*time.Second)
+	moment := c.proxy.Requests() + requests
+	latest := time.Now().Add(3 * time.Second)
 	c.Eventually("the next moment", func() bool { return c.proxy.Requests() >= moment || c.pass.Exited() || time.Now().After(latest) })
 }
 
@@ -146,7 +148,8 @@ func (c *chaos) strike() {
 		}
 	}
 	names := slices.Sorted(maps.Keys(c.homes))
-	m, victim := urn[c.dice.IntN(len(urn))], names[c.dice.IntN(len(names))]
+	m := urn[c.dice.IntN(len(urn))]
+	victim := names[c.dice.IntN(len(names))]
 	c.T.Logf("after %d patches: %s (%s)", len(c.Patched()), m.name, victim)
 	c.happened[m.name] = true
 	m.do(victim)
@@ -161,13 +164,15 @@ func (c *chaos) expectRecovery() {
 		c.T.Fatalf("the pass after the faults ended as %s: %s %+v", got.Outcome, got.Message, got.Workloads)
 	}
 	c.expectCurrent()
-	versions, patches := 1, c.Patched()
+	versions := 1
+	patches := c.Patched()
 	if c.happened["upgrade again"] {
 		versions = 2
 	}
 	counts := map[string]int{}
 	for _, name := range patches {
-		if counts[name]++; counts[name] > versions {
+		counts[name]++
+		if counts[name] > versions {
 			c.T.Errorf("%s was restarted %d times for %d versions: %s", name, counts[name], versions, strings.Join(patches, " "))
 		}
 	}

@@ -23,7 +23,8 @@ func TestA429IsWaitedOut(t *testing.T) {
 		rules = append(rules, w.proxy.Inject(proxy.All(sort, proxy.First(2)), func(reply http.ResponseWriter, r *http.Request, server http.Handler) {
 			mu.Lock()
 			defer mu.Unlock()
-			if arrivals = append(arrivals, time.Now()); len(arrivals) == 1 {
+			arrivals = append(arrivals, time.Now())
+			if len(arrivals) == 1 {
 				proxy.Refuse(http.StatusTooManyRequests)(reply, r, server)
 				return
 			}

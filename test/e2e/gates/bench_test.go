@@ -40,9 +40,11 @@ func BenchmarkWebhook(b *testing.B) {
 	for i := range reviews {
 		reviews[i] = reviewOf(r, fmt.Sprint("app-", i*size/len(reviews)))
 	}
-	began, h := time.Now(), startHook(r)
+	began := time.Now()
+	h := startHook(r)
 	h.awaitReady(true)
-	start, client := time.Since(began), h.client(true)
+	start := time.Since(began)
+	client := h.client(true)
 
 	var times []time.Duration
 	for b.Loop() {
@@ -51,7 +53,8 @@ func BenchmarkWebhook(b *testing.B) {
 		r.Must(err)
 		body, err := io.ReadAll(response.Body)
 		response.Body.Close()
-		if times = append(times, time.Since(began)); err != nil || !bytes.Contains(body, []byte("JSONPatch")) {
+		times = append(times, time.Since(began))
+		if err != nil || !bytes.Contains(body, []byte("JSONPatch")) {
 			b.Fatalf("got no patch: %v, %s", err, body)
 		}
 	}

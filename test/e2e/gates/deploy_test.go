@@ -103,16 +103,20 @@ func TestTheComponentAndTheChartShipTheSameWebhook(t *testing.T) {
 		t.Errorf("the chart has %d objects, and the component %d", len(got), len(want))
 	}
 	for name, o := range got {
-		if o.SetLabels(nil); o.GetKind() != "Deployment" && !equality.Semantic.DeepEqual(o, want[name]) {
+		o.SetLabels(nil)
+		if o.GetKind() != "Deployment" && !equality.Semantic.DeepEqual(o, want[name]) {
 			t.Errorf("%s differs:\nchart:     %v\ncomponent: %v", name, o, want[name])
 		}
 	}
 	// Only the way in which they pass the settings may differ.
-	a, b := first.Spec.Template.Spec, second.Spec.Template.Spec
+	a := first.Spec.Template.Spec
+	b := second.Spec.Template.Spec
 	if !slices.Contains(b.Containers[0].Env, corev1.EnvVar{Name: "REMESH_READINESS_GATES", Value: "a/b=c/d"}) {
 		t.Errorf("the chart's webhook has the settings %v", b.Containers[0].Env)
 	}
-	a.Containers[0].EnvFrom, a.Containers[0].Env, a.Containers[0].Image = nil, b.Containers[0].Env, b.Containers[0].Image
+	a.Containers[0].EnvFrom = nil
+	a.Containers[0].Env = b.Containers[0].Env
+	a.Containers[0].Image = b.Containers[0].Image
 	if !equality.Semantic.DeepEqual(a, b) {
 		t.Errorf("the pods differ:\nchart:     %v\ncomponent: %v", b, a)
 	}

@@ -54,9 +54,13 @@ func TestPodsBehindAConfiguredGatewayOrExportGetTheGateAndNoOthers(t *testing.T)
 	t.Run("once, and nothing else", func(t *testing.T) {
 		r := r.For(t)
 		r.Same("gates", gatesOf(admitted(r, "shop", "http", testbed.ReadinessGate(latticeGate))), latticeGate)
-		got, want := admitted(r, "shop", "http", own...), untouched.DeepCopy()
-		want.UID, want.CreationTimestamp, want.ManagedFields = got.UID, got.CreationTimestamp, got.ManagedFields
-		if want.Spec.ReadinessGates = append(want.Spec.ReadinessGates, corev1.PodReadinessGate{ConditionType: latticeGate}); !equality.Semantic.DeepEqual(got, want) {
+		got := admitted(r, "shop", "http", own...)
+		want := untouched.DeepCopy()
+		want.UID = got.UID
+		want.CreationTimestamp = got.CreationTimestamp
+		want.ManagedFields = got.ManagedFields
+		want.Spec.ReadinessGates = append(want.Spec.ReadinessGates, corev1.PodReadinessGate{ConditionType: latticeGate})
+		if !equality.Semantic.DeepEqual(got, want) {
 			t.Errorf("got  %v\nwant %v", got, want)
 		}
 	})

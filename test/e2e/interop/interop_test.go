@@ -28,7 +28,8 @@ func TestTheJavaScriptSDKIsUnderstoodInBothModesAndReadsTheSummary(t *testing.T)
 	var replies struct{ Binary, Structured event.Event }
 	r.Must(json.Unmarshal(printed, &replies))
 
-	planned, restarted := peers.SummaryIn(t, replies.Binary), peers.SummaryIn(t, replies.Structured)
+	planned := peers.SummaryIn(t, replies.Binary)
+	restarted := peers.SummaryIn(t, replies.Structured)
 	r.Expect(rig.Result{Summary: planned}, contract.Incomplete, "web planned")
 	r.Expect(rig.Result{Summary: restarted}, contract.Converged, "web restarted")
 	r.Same("triggers", []string{planned.Trigger.ID, restarted.Trigger.ID}, "binary", "structured")

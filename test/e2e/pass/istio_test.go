@@ -34,7 +34,8 @@ func TestBothMeshesUpgradeInOneCluster(t *testing.T) {
 	r.Deployment("store", "out", testbed.PodLabel("sidecar.istio.io/inject", "false"))
 	r.Deployment("store", "host", testbed.HostNetwork())
 	r.Deployment("store", "waypoint", testbed.PodLabel("sidecar.istio.io/inject", "false"), testbed.PodSpec(func(spec *corev1.PodSpec) {
-		spec.Containers[0].Name, spec.Containers[0].Image = "istio-proxy", "example.com/proxyv2:1.20.0"
+		spec.Containers[0].Name = "istio-proxy"
+		spec.Containers[0].Image = "example.com/proxyv2:1.20.0"
 	}))
 	r.Settle()
 	r.Expect(r.Plan("--deep"), converged)

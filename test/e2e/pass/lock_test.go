@@ -43,14 +43,16 @@ func TestAfterKill9TwoPassesAtOnceRestartNothingTwice(t *testing.T) {
 	s.awaitRolling(4)
 	killed.Signal(os.Kill)
 	killed.Wait()
-	first, second := s.StartRun(), s.StartRun()
+	first := s.StartRun()
+	second := s.StartRun()
 	s.Eventually("a pass to adopt the rollouts", func() bool {
 		return strings.Count(first.Stderr()+second.Stderr(), "restart adopted") == 3
 	})
 	s.Same("workloads with new pods", s.rolled(), names[:4]...)
 	release()
 
-	one, other := first.Wait(), second.Wait()
+	one := first.Wait()
+	other := second.Wait()
 	if one.Counts.Restarted == 0 {
 		one, other = other, one
 	}

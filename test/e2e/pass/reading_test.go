@@ -90,7 +90,8 @@ func TestWithoutAClusterThereIsOneSentence(t *testing.T) {
 		}
 		return listener
 	}
-	silent, closed := listen(), listen()
+	silent := listen()
+	closed := listen()
 	defer silent.Close()
 	_ = closed.Close()
 	hanging := rig.Start(t, kubeconfig(silent.Addr().String()), "", "run")

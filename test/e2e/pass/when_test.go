@@ -142,7 +142,8 @@ func (s *shop) aheadBy(skew time.Duration) string {
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.Transport, err = rest.TransportFor(config)
 	s.Must(err)
-	proxy.FlushInterval, proxy.ErrorLog = -1, log.New(io.Discard, "", 0)
+	proxy.FlushInterval = -1
+	proxy.ErrorLog = log.New(io.Discard, "", 0)
 	proxy.ModifyResponse = func(answer *http.Response) error {
 		answer.Header.Set("Date", time.Now().Add(skew).UTC().Format(http.TimeFormat))
 		return nil

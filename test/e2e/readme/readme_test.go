@@ -41,7 +41,9 @@ func shell(t *testing.T, script string, env ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Minute)
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, "sh", "-ec", script)
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = rig.Path(t, "."), append(os.Environ(), env...), &syscall.SysProcAttr{Setpgid: true}
+	cmd.Dir = rig.Path(t, ".")
+	cmd.Env = append(os.Environ(), env...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGINT) }
 	return cmd
 }
@@ -74,7 +76,8 @@ func TestTheOtherCommandsWorkInThePlaygroundAndCtrlCRemovesIt(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if playground.Stderr = os.Stderr; playground.Start() != nil {
+	playground.Stderr = os.Stderr
+	if playground.Start() != nil {
 		t.Fatal("make does not start")
 	}
 	var kubeconfig, kubectl string

@@ -40,7 +40,8 @@ func TestARotationThatBeganBeforeTheFirstPassIsNotSafeYet(t *testing.T) {
 	}
 	m.Settle()
 	plan := m.Plan()
-	if m.Expect(plan, incomplete, with("blocked control-plane", controlPlane...)...); plan.Trust[0].SafeToSwitchIssuer {
+	m.Expect(plan, incomplete, with("blocked control-plane", controlPlane...)...)
+	if plan.Trust[0].SafeToSwitchIssuer {
 		t.Error("safe, while the identity service has the old bundle")
 	}
 
@@ -67,7 +68,8 @@ func TestIstioRootsEditedBeforeTheFirstPassWaitForTheEvent(t *testing.T) {
 	mesh.SetRoots(pki.Bundle(mesh.Root, pki.NewRoot()))
 
 	timer := r.Run()
-	if r.Expect(timer, converged); timer.Trust[0].SafeToSwitchIssuer {
+	r.Expect(timer, converged)
+	if timer.Trust[0].SafeToSwitchIssuer {
 		t.Error("safe, with proxies older than the roots")
 	}
 	r.Expect(r.StartEvent(rotated).Wait(), converged, with("restarted", "stock", "till")...)

@@ -23,7 +23,8 @@ func TestAnExpiredLeafRestartsItsWorkloadAlone(t *testing.T) {
 		m.proxies.ExpireLeaf(m.Pods("shop", "web")[1])
 		m.proxies.ExpireLeaf(m.Pods("store", "stock")[0])
 		all := func() int { return m.proxies.Connections(proxies.Direct) + m.proxies.Connections(proxies.PortForward) }
-		before, beforeOnRoute := all(), m.proxies.Connections(route)
+		before := all()
+		beforeOnRoute := m.proxies.Connections(route)
 
 		run := m.Run("--probe", setting, "--window", "Sun 03:00-03:01")
 		m.Expect(run, converged, "web restarted", "stock restarted")

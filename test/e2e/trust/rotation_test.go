@@ -60,8 +60,11 @@ func TestTheRunbookCarriesARotationFromEndToEnd(t *testing.T) {
 		t.Skip("skipped: the runbook needs jq")
 	}
 	m := newMesh(t, linkerd.Options{})
-	book, a, b := newRunbook(m), m.a.Fingerprint(), m.b.Fingerprint()
-	oldIssuer, newIssuer := m.Issuer(), m.b.NewIssuer()
+	book := newRunbook(m)
+	a := m.a.Fingerprint()
+	b := m.b.Fingerprint()
+	oldIssuer := m.Issuer()
+	newIssuer := m.b.NewIssuer()
 	m.Expect(m.Run(), converged)
 
 	t.Log("the issuer is switched before the bundle has its root")
@@ -145,7 +148,8 @@ func TestVerdictsSpeakForTheWholeMeshOrNotAtAll(t *testing.T) {
 	}
 
 	safe, inTheWay := verdict()
-	if m.Same("in the way", inTheWay, "shop/Deployment/excused", "shop/Job/import"); safe {
+	m.Same("in the way", inTheWay, "shop/Deployment/excused", "shop/Job/import")
+	if safe {
 		t.Error("safe, with a Job and a skipped workload on the old bundle")
 	}
 	m.SetRule("done", testbed.In("shop", "import"), testbed.Behavior{Complete: true})

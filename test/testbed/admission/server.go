@@ -128,7 +128,8 @@ func (s *Server) admit(ctx context.Context, request Request) (*admissionv1.Admis
 		hook(Request{Pod: request.Pod.DeepCopy(), DryRun: request.DryRun, Endpoint: request.Endpoint})
 	}
 	s.mu.Lock()
-	down, dryRunsOnly := s.down, s.dryRunsOnly
+	down := s.down
+	dryRunsOnly := s.dryRunsOnly
 	s.mu.Unlock()
 	if down != nil && down(request.Endpoint) {
 		panic(http.ErrAbortHandler)

@@ -28,7 +28,8 @@ func (c *Controller) reconcile(ctx context.Context, r *Rollout) error {
 		if err != nil {
 			return err
 		}
-		r.Spec.Template, r.Spec.Selector = &holder.Spec.Template, cmp.Or(r.Spec.Selector, holder.Spec.Selector)
+		r.Spec.Template = &holder.Spec.Template
+		r.Spec.Selector = cmp.Or(r.Spec.Selector, holder.Spec.Selector)
 		status.WorkloadObservedGeneration = generation(holder)
 	}
 	if r.Spec.Template == nil || r.Spec.Selector == nil {
@@ -90,7 +91,8 @@ func (c *Controller) scale(ctx context.Context, r *Rollout, status Status) ([]ap
 }
 
 func replicaSet(r *Rollout, hash string) *appsv1.ReplicaSet {
-	template, selector := r.Spec.Template.DeepCopy(), r.Spec.Selector.DeepCopy()
+	template := r.Spec.Template.DeepCopy()
+	selector := r.Spec.Selector.DeepCopy()
 	metav1.SetMetaDataLabel(&template.ObjectMeta, hashLabel, hash)
 	return &appsv1.ReplicaSet{
 		ObjectMeta: metav1.ObjectMeta{
@@ -155,13 +157,18 @@ func (s *Status) sumUp(r *Rollout, sets []appsv1.ReplicaSet) {
 	}
 	switch {
 	case r.Spec.Paused:
-		s.Phase, s.Message = Paused, "manually paused"
+		s.Phase = Paused
+		s.Message = "manually paused"
 	case r.Spec.RestartAt != nil && !r.Spec.RestartAt.Equal(s.RestartedAt):
-		s.Phase, s.Message = Progressing, "rollout is restarting"
+		s.Phase = Progressing
+		s.Message = "rollout is restarting"
 	case s.Replicas != wanted || s.AvailableReplicas != wanted || s.StableRS == s.CurrentPodHash && s.UpdatedReplicas != wanted:
-		s.Phase, s.Message = Progressing, "updated replicas are still becoming available"
+		s.Phase = Progressing
+		s.Message = "updated replicas are still becoming available"
 	case s.StableRS != s.CurrentPodHash:
-		s.Phase, s.Message, s.ControllerPause = Paused, "CanaryPauseStep", true
+		s.Phase = Paused
+		s.Message = "CanaryPauseStep"
+		s.ControllerPause = true
 	default:
 		s.Phase = Healthy
 	}

@@ -85,7 +85,8 @@ func (c *Controller) Create(ctx context.Context, like *appsv1.Deployment, byRefe
 		Spec:       Spec{Replicas: like.Spec.Replicas, Selector: like.Spec.Selector, Template: &like.Spec.Template},
 	}
 	if byReference {
-		rollout.Spec.Template, rollout.Spec.WorkloadRef = nil, &WorkloadRef{"apps/v1", "Deployment", like.Name}
+		rollout.Spec.Template = nil
+		rollout.Spec.WorkloadRef = &WorkloadRef{"apps/v1", "Deployment", like.Name}
 		holder := like.DeepCopy()
 		holder.Spec.Replicas = new(int32(0))
 		if err := kube.Put(ctx, c.client.AppsV1().Deployments(like.Namespace), holder); err != nil {

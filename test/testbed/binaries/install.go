@@ -66,7 +66,8 @@ func installWithConda(ctx context.Context, log io.Writer, conda, prefix string) 
 	cmd := exec.CommandContext(ctx, conda, "create", "--yes", "--quiet", "--prefix", prefix,
 		"--override-channels", "-c", "conda-forge",
 		"kubernetes-server="+kubernetesMinor, "kubernetes-client="+kubernetesMinor, "etcd")
-	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Stdout = log
+	cmd.Stderr = log
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("install with %s (without it on PATH, the official releases are downloaded instead): %w", conda, err)
 	}

@@ -21,7 +21,8 @@ const etcdArchive = "etcd-" + etcdVersion + "-linux-amd64.tar.gz"
 
 // bareMachine gives the test an empty PATH and an empty cache.
 func bareMachine(t *testing.T) (pathDir, cache string) {
-	pathDir, cache = t.TempDir(), t.TempDir()
+	pathDir = t.TempDir()
+	cache = t.TempDir()
 	t.Setenv("PATH", pathDir)
 	t.Setenv("TESTBED_CACHE", cache)
 	return pathDir, cache
@@ -116,7 +117,8 @@ func TestPlatformsWithoutARelease(t *testing.T) {
 		t.Run(test.os, func(t *testing.T) {
 			bareMachine(t)
 			official := serveReleases(t, "")
-			official.os, official.arch = test.os, test.arch
+			official.os = test.os
+			official.arch = test.arch
 			_, err := install(t.Context(), io.Discard, official)
 			wantError(t, err, test.want)
 		})

@@ -147,7 +147,8 @@ func (c *ControlPlane) startControllers(ctx context.Context) (err error) {
 		"--kubeconfig=" + c.path("system.kubeconfig"), "--secure-port=0", "--leader-elect=false",
 		"--kube-api-qps=2000", "--kube-api-burst=4000",
 	}
-	if c.scheduler, err = c.startProcess(c.options.Programs.Scheduler, common); err != nil {
+	c.scheduler, err = c.startProcess(c.options.Programs.Scheduler, common)
+	if err != nil {
 		return err
 	}
 	c.controllerManager, err = c.startProcess(c.options.Programs.ControllerManager, append(common,

@@ -27,7 +27,8 @@ func (c *ControlPlane) startProcess(program string, args []string) (*process, er
 		return nil, err
 	}
 	defer log.Close()
-	p.cmd.Stdout, p.cmd.Stderr = log, log
+	p.cmd.Stdout = log
+	p.cmd.Stderr = log
 	p.cmd.SysProcAttr = processAttributes()
 	// Memory is cheaper than CPU for a control plane this small. The older etcd releases want to be
 	// told that a platform other than amd64 is intended.

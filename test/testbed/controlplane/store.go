@@ -79,7 +79,8 @@ func (s *store) call(ctx context.Context, method string, request storeRequest) (
 		return reply, err
 	}
 	defer resp.Body.Close()
-	if body, err = io.ReadAll(resp.Body); err != nil {
+	body, err = io.ReadAll(resp.Body)
+	if err != nil {
 		return reply, err
 	}
 	if resp.StatusCode != http.StatusOK {

@@ -81,8 +81,11 @@ type config struct {
 
 func defaultConfig(namespace, revision, version string) config {
 	var c config
-	c.values.Global.Hub, c.values.Global.Tag, c.values.Global.IstioNamespace = "docker.io/istio", version, namespace
-	c.values.Global.Proxy.Image, c.values.Global.Proxy.LogLevel = "proxyv2", "warning"
+	c.values.Global.Hub = "docker.io/istio"
+	c.values.Global.Tag = version
+	c.values.Global.IstioNamespace = namespace
+	c.values.Global.Proxy.Image = "proxyv2"
+	c.values.Global.Proxy.LogLevel = "warning"
 	if revision != DefaultRevision {
 		c.values.Revision = revision
 	}

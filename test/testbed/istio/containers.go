@@ -92,9 +92,11 @@ func (s sidecar) env() ([]corev1.EnvVar, error) {
 		{Name: "ISTIO_META_INTERCEPTION_MODE", Value: s.interceptionMode()},
 	}
 	// As in the real injector, a pod without a generateName counts as its own workload.
-	owner, api := kube.Workload{Kind: "Pod", Name: s.pod.Name}, "v1"
+	owner := kube.Workload{Kind: "Pod", Name: s.pod.Name}
+	api := "v1"
 	if s.pod.GenerateName != "" && len(s.pod.OwnerReferences) > 0 {
-		owner, api = kube.WorkloadOf(s.pod), s.pod.OwnerReferences[0].APIVersion
+		owner = kube.WorkloadOf(s.pod)
+		api = s.pod.OwnerReferences[0].APIVersion
 	}
 	env = append(env,
 		corev1.EnvVar{Name: "ISTIO_META_WORKLOAD_NAME", Value: owner.Name},

@@ -25,10 +25,12 @@ func (m *Mesh) admit(ctx context.Context, request admission.Request) error {
 	if mode := s.interceptionMode(); !slices.Contains([]string{"REDIRECT", "TPROXY", "NONE"}, mode) {
 		return admission.Denial(fmt.Sprintf("invalid value '%s' for annotation 'sidecar.istio.io/interceptionMode'", mode))
 	}
-	if s.settings, err = m.settings(ctx, pod, c.mesh); err != nil {
+	s.settings, err = m.settings(ctx, pod, c.mesh)
+	if err != nil {
 		return err
 	}
-	if s.native, err = m.native(ctx, pod); err != nil {
+	s.native, err = m.native(ctx, pod)
+	if err != nil {
 		return err
 	}
 	return s.inject()

@@ -82,7 +82,8 @@ func Install(ctx context.Context, client kubernetes.Interface, dynamic dynamic.I
 	if err := kube.PutNamespace(ctx, client, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: m.Namespace}}); err != nil {
 		return nil, err
 	}
-	if m.webhook, err = admission.Serve(m.admit); err != nil {
+	m.webhook, err = admission.Serve(m.admit)
+	if err != nil {
 		return nil, err
 	}
 	m.roots.start(context.WithoutCancel(ctx), client, m.Root.PEM())

@@ -47,13 +47,18 @@ func (m *Mesh) putConfigMaps(ctx context.Context, revision string) error {
 
 func (m *Mesh) istiod(revision string) *appsv1.Deployment {
 	global := m.revisions[revision].values.Global
-	labels, podLabels := chartLabels(revision), chartLabels(revision)
-	labels["app"], labels["istio"] = "istiod", "pilot"
-	podLabels["app"], podLabels["istio"] = "istiod", "istiod"
-	podLabels[injectKey], podLabels["istio.io/dataplane-mode"] = "false", "none"
+	labels := chartLabels(revision)
+	podLabels := chartLabels(revision)
+	labels["app"] = "istiod"
+	labels["istio"] = "pilot"
+	podLabels["app"] = "istiod"
+	podLabels["istio"] = "istiod"
+	podLabels[injectKey] = "false"
+	podLabels["istio.io/dataplane-mode"] = "none"
 	selector := map[string]string{"app": "istiod", revisionKey: revision}
 	if revision == DefaultRevision {
-		podLabels["istio"], selector = "pilot", map[string]string{"istio": "pilot"}
+		podLabels["istio"] = "pilot"
+		selector = map[string]string{"istio": "pilot"}
 	}
 	return &appsv1.Deployment{
 		ObjectMeta: metav1.ObjectMeta{Name: suffixed("istiod", revision), Labels: labels},

@@ -75,7 +75,8 @@ func (m *Mesh) settings(ctx context.Context, pod *corev1.Pod, mesh MeshConfig) (
 	}
 	objects, err := m.listProxyConfigs(ctx)
 	for _, object := range objects {
-		spec, namespace := object.Spec, object.Metadata.Namespace
+		spec := object.Spec
+		namespace := object.Metadata.Namespace
 		settings := ProxySettings{Concurrency: spec.Concurrency, ProxyMetadata: spec.EnvironmentVariables, Image: spec.Image}
 		switch {
 		case spec.Selector == nil && namespace == mesh.RootNamespace:

@@ -43,7 +43,8 @@ type rootPublisher struct {
 func (p *rootPublisher) start(ctx context.Context, client kubernetes.Interface, bundle string) {
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
-	p.client, p.bundle = client, bundle
+	p.client = client
+	p.bundle = bundle
 	p.stop = func() {
 		cancel()
 		running.Wait()

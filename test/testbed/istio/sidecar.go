@@ -51,7 +51,8 @@ func (s sidecar) inject() error {
 	if err != nil {
 		return err
 	}
-	spec, added := &s.pod.Spec, status{Revision: s.revision}
+	spec := &s.pod.Spec
+	added := status{Revision: s.revision}
 	if own != nil {
 		if err := s.override(&proxy, *own); err != nil {
 			return err
@@ -65,7 +66,8 @@ func (s sidecar) inject() error {
 		proxy.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
 		first = append(first, proxy)
 	} else {
-		spec.Containers, added.Containers = append(spec.Containers, proxy), []string{ProxyContainer}
+		spec.Containers = append(spec.Containers, proxy)
+		added.Containers = []string{ProxyContainer}
 	}
 	for _, container := range first {
 		added.InitContainers = append(added.InitContainers, container.Name)

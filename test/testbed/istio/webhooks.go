@@ -20,7 +20,8 @@ func (m *Mesh) SetTag(ctx context.Context, tag, revision string) error {
 		err := kube.Update(ctx, m.client.AdmissionregistrationV1().MutatingWebhookConfigurations(), injectorName,
 			func(c *registrationv1.MutatingWebhookConfiguration) {
 				for i := range c.Webhooks {
-					c.Webhooks[i].NamespaceSelector, c.Webhooks[i].ObjectSelector = never, never
+					c.Webhooks[i].NamespaceSelector = never
+					c.Webhooks[i].ObjectSelector = never
 				}
 			})
 		if err != nil {
@@ -44,10 +45,12 @@ func (m *Mesh) deleteWebhooks(ctx context.Context, name string) error {
 
 // putWebhooks writes the configuration of a revision, or of a tag that points at it.
 func (m *Mesh) putWebhooks(ctx context.Context, name, revision, tag string) error {
-	labels, answersTo := chartLabels(revision), revision
+	labels := chartLabels(revision)
+	answersTo := revision
 	labels["app"] = "sidecar-injector"
 	if tag != "" {
-		labels["istio.io/tag"], answersTo = tag, tag
+		labels["istio.io/tag"] = tag
+		answersTo = tag
 	}
 	err := kube.Put(ctx, m.client.AdmissionregistrationV1().MutatingWebhookConfigurations(), &registrationv1.MutatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels},
@@ -70,7 +73,8 @@ func (m *Mesh) webhooks(revision, answersTo string) []registrationv1.MutatingWeb
 	}
 	webhook := func(prefix string, namespace, pod requirements) registrationv1.MutatingWebhook {
 		w := m.webhook.Webhook(prefix+".sidecar-injector.istio.io", "/inject/"+revision, policy)
-		w.NamespaceSelector, w.ObjectSelector = &metav1.LabelSelector{MatchExpressions: namespace}, &metav1.LabelSelector{MatchExpressions: pod}
+		w.NamespaceSelector = &metav1.LabelSelector{MatchExpressions: namespace}
+		w.ObjectSelector = &metav1.LabelSelector{MatchExpressions: pod}
 		return w
 	}
 	const legacyKey = "istio-injection"

@@ -50,7 +50,8 @@ func (s scope) deployments(ctx context.Context) error {
 		return err
 	}
 	for _, d := range list.Items {
-		want, status := *d.Spec.Replicas, d.Status
+		want := *d.Spec.Replicas
+		status := d.Status
 		updated := d.Spec.Paused || status.UpdatedReplicas == want && status.Replicas == want
 		if status.ObservedGeneration < d.Generation || !updated || !d.Spec.Paused && status.AvailableReplicas < want {
 			return unsettled("Deployment", &d, want, status.UpdatedReplicas, status.AvailableReplicas)
@@ -65,7 +66,9 @@ func (s scope) statefulSets(ctx context.Context) error {
 		return err
 	}
 	for _, set := range list.Items {
-		want, status, strategy := *set.Spec.Replicas, set.Status, set.Spec.UpdateStrategy
+		want := *set.Spec.Replicas
+		status := set.Status
+		strategy := set.Spec.UpdateStrategy
 		toUpdate := want
 		if strategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
 			toUpdate = 0
@@ -86,7 +89,8 @@ func (s scope) daemonSets(ctx context.Context) error {
 		return err
 	}
 	for _, set := range list.Items {
-		want, status := set.Status.DesiredNumberScheduled, set.Status
+		want := set.Status.DesiredNumberScheduled
+		status := set.Status
 		updated := set.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType || status.UpdatedNumberScheduled == want
 		if status.ObservedGeneration < set.Generation || !updated || status.NumberAvailable != want {
 			return unsettled("DaemonSet", &set, want, status.UpdatedNumberScheduled, status.NumberAvailable)
@@ -101,7 +105,8 @@ func (s scope) replicaSets(ctx context.Context) error {
 		return err
 	}
 	for _, set := range list.Items {
-		want, status := *set.Spec.Replicas, set.Status
+		want := *set.Spec.Replicas
+		status := set.Status
 		if status.ObservedGeneration < set.Generation || status.Replicas != want || status.AvailableReplicas != want {
 			return unsettled("ReplicaSet", &set, want, status.Replicas, status.AvailableReplicas)
 		}

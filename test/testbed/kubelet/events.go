@@ -87,7 +87,8 @@ func (e Events) MostRolling() int {
 	for i, event := range e {
 		last[event.Workload] = i
 	}
-	most, rolling := 0, map[kube.Workload]bool{}
+	most := 0
+	rolling := map[kube.Workload]bool{}
 	for i, event := range e {
 		rolling[event.Workload] = true
 		most = max(most, len(rolling))

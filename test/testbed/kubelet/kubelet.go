@@ -161,7 +161,8 @@ func (k *Kubelet) nextStep(uid types.UID) (next step, known bool) {
 	if t == nil || t.scheduled.IsZero() {
 		return step{}, t != nil
 	}
-	behavior, now := k.behavior(t.pod), time.Now()
+	behavior := k.behavior(t.pod)
+	now := time.Now()
 	if t.pod.DeletionTimestamp != nil {
 		return t.stop(behavior, now), true
 	}

@@ -68,7 +68,8 @@ func (n *Network) allocate(hostNetwork bool) netip.Addr {
 	}
 	for range 1 << 16 {
 		n.last++
-		high, low := byte(n.last>>8), byte(n.last)
+		high := byte(n.last >> 8)
+		low := byte(n.last)
 		ip := netip.AddrFrom4([4]byte{127, n.Host.As4()[1], high, low})
 		if high != 0 && low != 0 && low != 255 && !n.used[ip] {
 			n.used[ip] = true

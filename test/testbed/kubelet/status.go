@@ -31,11 +31,14 @@ func (t *tracked) status(behavior Behavior, host netip.Addr, now time.Time) (sta
 	r := report{pod: t.pod, behavior: behavior, at: metav1.NewTime(now.Add(-behavior.Since).Truncate(time.Second))}
 	r.restarts, again = t.crashLoop(behavior, now)
 	if left := t.scheduled.Add(behavior.StartDelay).Sub(now); left > 0 || behavior.Hold {
-		r.waiting, again = "ContainerCreating", max(left, 0)
+		r.waiting = "ContainerCreating"
+		again = max(left, 0)
 	}
 	status = *t.pod.Status.DeepCopy()
-	status.HostIP, status.HostIPs = host.String(), []corev1.HostIP{{IP: host.String()}}
-	status.PodIP, status.PodIPs = t.ip.String(), []corev1.PodIP{{IP: t.ip.String()}}
+	status.HostIP = host.String()
+	status.HostIPs = []corev1.HostIP{{IP: host.String()}}
+	status.PodIP = t.ip.String()
+	status.PodIPs = []corev1.PodIP{{IP: t.ip.String()}}
 	status.StartTime = new(r.earliest(status.StartTime))
 	r.setContainers(&status)
 	r.setPhase(&status)
@@ -58,7 +61,8 @@ func (t *tracked) crashLoop(behavior Behavior, now time.Time) (restarts int32, n
 }
 
 func (r *report) setContainers(status *corev1.PodStatus) {
-	status.InitContainerStatuses, status.ContainerStatuses = nil, nil
+	status.InitContainerStatuses = nil
+	status.ContainerStatuses = nil
 	for _, container := range r.pod.Spec.InitContainers {
 		next := r.container(container, r.pod.Status.InitContainerStatuses, !isSidecar(container))
 		if next.State.Waiting != nil && r.waiting == "" {
@@ -135,7 +139,8 @@ func (r *report) setPhase(status *corev1.PodStatus) {
 		containersFault = fault{"ContainersNotReady", fmt.Sprintf("containers with unready status: %v", unready)}
 	}
 	if !slices.ContainsFunc(status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.State.Terminated == nil }) {
-		status.Phase, containersFault = corev1.PodSucceeded, fault{reason: "PodCompleted"}
+		status.Phase = corev1.PodSucceeded
+		containersFault = fault{reason: "PodCompleted"}
 	}
 	readyFault := containersFault
 	if readyFault.reason == "" {
@@ -166,7 +171,8 @@ func (r *report) closedGate() fault {
 func (r *report) set(status *corev1.PodStatus, kind corev1.PodConditionType, why fault) {
 	next := corev1.PodCondition{Type: kind, Status: conditionStatus(why.reason == ""), Reason: why.reason, Message: why.message, LastTransitionTime: r.at}
 	if old := kube.Condition(r.pod, kind); old.Status == next.Status {
-		next.LastTransitionTime, next.ObservedGeneration = r.earliest(&old.LastTransitionTime), old.ObservedGeneration
+		next.LastTransitionTime = r.earliest(&old.LastTransitionTime)
+		next.ObservedGeneration = old.ObservedGeneration
 	}
 	setCondition(status, next)
 }

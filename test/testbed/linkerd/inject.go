@@ -44,7 +44,8 @@ func (m *Mesh) admit(ctx context.Context, request admission.Request) error {
 }
 
 func asked(pod *corev1.Pod, namespace *corev1.Namespace) bool {
-	own, inherited := pod.Annotations[injectAnnotation], namespace.Annotations[injectAnnotation]
+	own := pod.Annotations[injectAnnotation]
+	inherited := namespace.Annotations[injectAnnotation]
 	known := []string{"", "enabled", "ingress", "disabled"}
 	if !slices.Contains(known, own) || !slices.Contains(known, inherited) {
 		return false
@@ -103,7 +104,8 @@ func (m *Mesh) recordEvent(ctx context.Context, pod *corev1.Pod, injected bool) 
 		Count: 1, FirstTimestamp: metav1.Now(), LastTimestamp: metav1.Now(),
 	}
 	if injected {
-		event.Reason, event.Message = "Injected", "Linkerd sidecar proxy injected"
+		event.Reason = "Injected"
+		event.Message = "Linkerd sidecar proxy injected"
 	}
 	_, err := m.client.CoreV1().Events(pod.Namespace).Create(ctx, event, metav1.CreateOptions{})
 	return err

@@ -35,7 +35,8 @@ func (m *Mesh) Thaw() {
 // content of one that has been deleted.
 func (m *Mesh) mount(ctx context.Context) (mounted, error) {
 	m.mu.Lock()
-	current, frozen := m.mounted, m.frozen
+	current := m.mounted
+	frozen := m.frozen
 	m.mu.Unlock()
 	if frozen {
 		return current, nil

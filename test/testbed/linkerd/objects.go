@@ -97,7 +97,8 @@ func (m *Mesh) putWebhook(ctx context.Context) error {
 
 // deployment renders a component as the chart does, with the proxy written into its template.
 func (m *Mesh) deployment(component string) (*appsv1.Deployment, error) {
-	name, version := "linkerd-"+component, m.values.LinkerdVersion
+	name := "linkerd-" + component
+	version := m.values.LinkerdVersion
 	pod := &corev1.Pod{ObjectMeta: m.meta("", component), Spec: corev1.PodSpec{
 		ServiceAccountName: name,
 		Containers:         []corev1.Container{{Name: component, Image: m.values.ControllerImage + ":" + version, Args: []string{component}}},

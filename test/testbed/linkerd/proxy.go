@@ -118,7 +118,8 @@ func (s sidecar) proxy() (corev1.Container, error) {
 }
 
 func (s sidecar) env(adminPort int64) []corev1.EnvVar {
-	defaults, domain := s.values.Proxy, s.values.IdentityTrustDomain
+	defaults := s.values.Proxy
+	domain := s.values.IdentityTrustDomain
 	env := []corev1.EnvVar{
 		kube.FieldEnv("_pod_name", "metadata.name"),
 		kube.FieldEnv("_pod_ns", "metadata.namespace"),

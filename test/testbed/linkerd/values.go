@@ -71,14 +71,17 @@ func defaultValues(options Options) Values {
 		},
 	}
 	v.Proxy.Image.Name = "cr.l5d.io/linkerd/proxy"
-	v.Proxy.Ports.Admin, v.Proxy.Ports.Inbound = 4191, 4143
+	v.Proxy.Ports.Admin = 4191
+	v.Proxy.Ports.Inbound = 4143
 	if options.HA {
 		v.WebhookFailurePolicy = "Fail"
 	}
 	if options.CertManager {
-		v.Identity.ExternalCA, v.Identity.Issuer.Scheme = true, "kubernetes.io/tls"
+		v.Identity.ExternalCA = true
+		v.Identity.Issuer.Scheme = "kubernetes.io/tls"
 	} else {
-		v.IdentityTrustAnchorsPEM, v.Identity.Issuer.TLS.CrtPEM = options.Bundle, options.Issuer.PEM()
+		v.IdentityTrustAnchorsPEM = options.Bundle
+		v.Identity.Issuer.TLS.CrtPEM = options.Issuer.PEM()
 	}
 	if options.Values != nil {
 		options.Values(&v)

@@ -37,7 +37,10 @@ func Subject(name string) Option {
 
 // Valid sets the period of validity.
 func Valid(from, until time.Time) Option {
-	return func(c *x509.Certificate) { c.NotBefore, c.NotAfter = from, until }
+	return func(c *x509.Certificate) {
+		c.NotBefore = from
+		c.NotAfter = until
+	}
 }
 
 // ExpiresIn ends the validity d from now.
@@ -118,7 +121,8 @@ func (c *Cert) TLS() tls.Certificate {
 
 // ChainsTo reports whether c is valid now under one of the roots in a PEM bundle.
 func (c *Cert) ChainsTo(bundle string) bool {
-	roots, intermediates := x509.NewCertPool(), x509.NewCertPool()
+	roots := x509.NewCertPool()
+	intermediates := x509.NewCertPool()
 	roots.AppendCertsFromPEM([]byte(bundle))
 	for parent := c.Parent; parent != nil; parent = parent.Parent {
 		intermediates.AddCert(parent.X509)
@@ -152,9 +156,11 @@ func sign(template *x509.Certificate, key *ecdsa.PrivateKey, parent *Cert, opts 
 	for _, opt := range opts {
 		opt(template)
 	}
-	signer, signerKey := template, key
+	signer := template
+	signerKey := key
 	if parent != nil {
-		signer, signerKey = parent.X509, parent.Key
+		signer = parent.X509
+		signerKey = parent.Key
 	}
 	der := must(x509.CreateCertificate(rand.Reader, template, signer, key.Public(), signerKey))
 	return &Cert{X509: must(x509.ParseCertificate(der)), Key: key, Parent: parent}

@@ -3,7 +3,8 @@ package pki
 import "testing"
 
 func TestChains(t *testing.T) {
-	a, b := NewRoot(), NewRoot()
+	a := NewRoot()
+	b := NewRoot()
 	issuer := a.NewIssuer()
 	leaf := issuer.NewLeaf("web.shop")
 	if a.X509.Subject.String() != b.X509.Subject.String() || a.Reissue().Fingerprint() == a.Fingerprint() {

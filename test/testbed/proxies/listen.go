@@ -99,8 +99,10 @@ func answerMetrics(connection net.Conn, expires time.Time) {
 	response := http.Response{StatusCode: http.StatusNotFound, ProtoMajor: 1, ProtoMinor: 1, Close: true}
 	if request.URL.Path == "/stats/prometheus" {
 		body := fmt.Sprintf(metrics, time.Until(expires).Seconds())
-		response.StatusCode, response.Header = http.StatusOK, http.Header{"Content-Type": {"text/plain; version=0.0.4"}}
-		response.Body, response.ContentLength = io.NopCloser(strings.NewReader(body)), int64(len(body))
+		response.StatusCode = http.StatusOK
+		response.Header = http.Header{"Content-Type": {"text/plain; version=0.0.4"}}
+		response.Body = io.NopCloser(strings.NewReader(body))
+		response.ContentLength = int64(len(body))
 	}
 	_ = response.Write(connection)
 }

@@ -144,7 +144,9 @@ func (s *Set) Reset() {
 	}
 	clear(s.running)
 	clear(s.connections)
-	s.serving, s.broken, s.blackhole = false, false, nil
+	s.serving = false
+	s.broken = false
+	s.blackhole = nil
 }
 
 func (s *Set) issue() leaf {

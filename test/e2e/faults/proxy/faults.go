@@ -20,7 +20,8 @@ func Refuse(code int) Fault {
 		}
 		if code == http.StatusTooManyRequests {
 			w.Header().Set("Retry-After", "1")
-			status.Reason, status.Details = metav1.StatusReasonTooManyRequests, &metav1.StatusDetails{RetryAfterSeconds: 1}
+			status.Reason = metav1.StatusReasonTooManyRequests
+			status.Details = &metav1.StatusDetails{RetryAfterSeconds: 1}
 		}
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(code)

@@ -71,7 +71,8 @@ func Start(from, to string) (*Proxy, error) {
 	}}
 	p.watching, p.cut = context.WithCancel(context.Background())
 	p.server = httptest.NewUnstartedServer(http.HandlerFunc(p.serve))
-	p.server.EnableHTTP2, p.server.Config.ErrorLog = true, quiet
+	p.server.EnableHTTP2 = true
+	p.server.Config.ErrorLog = quiet
 	p.server.StartTLS()
 	cluster.Server = p.server.URL
 	cluster.CertificateAuthorityData = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: p.server.Certificate().Raw})
@@ -113,7 +114,8 @@ func (p *Proxy) Writing() bool { return p.writes.Load() > 0 }
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	p.requests.Add(1)
 	p.mu.Lock()
-	rules, watching := slices.Clone(p.rules), p.watching
+	rules := slices.Clone(p.rules)
+	watching := p.watching
 	p.mu.Unlock()
 	if Writes(r) {
 		p.writes.Add(1)

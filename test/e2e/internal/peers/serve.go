@@ -29,7 +29,8 @@ func Serve(t testing.TB, env []string, args ...string) Server {
 	s := Server{Process: rig.Start(t, slices.Concat(env, []string{"REMESH_LISTEN=127.0.0.1:0"}), "", args...)}
 	err := kube.Until(t.Context(), "serve to listen", func(context.Context) error {
 		if match := listening.FindStringSubmatch(s.Stderr()); match != nil {
-			s.Address, s.URL = match[1], "http://"+match[1]
+			s.Address = match[1]
+			s.URL = "http://" + match[1]
 		} else if !s.Exited() {
 			return errors.New("it has not said where")
 		}

@@ -27,7 +27,9 @@ func (r *Rig) Expect(got Result, outcome contract.Outcome, workloads ...string) 
 // Same fails the test unless the lists hold the same items, in any order.
 func (r *Rig) Same(what string, got []string, want ...string) {
 	r.T.Helper()
-	if got, want = slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want)); !slices.Equal(got, want) {
+	got = slices.Sorted(slices.Values(got))
+	want = slices.Sorted(slices.Values(want))
+	if !slices.Equal(got, want) {
 		r.T.Fatalf("%s:\n got  %q\n want %q", what, got, want)
 	}
 }

@@ -37,7 +37,9 @@ func Start(t testing.TB, env []string, stdin string, args ...string) *Process {
 	t.Helper()
 	p := &Process{t: t, cmd: exec.Command(Binary(t), args...), exited: make(chan struct{})}
 	p.cmd.Env = append([]string{"HOME=" + t.TempDir(), "GORACE=atexit_sleep_ms=0"}, env...)
-	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = strings.NewReader(stdin), &p.stdout, &p.stderr
+	p.cmd.Stdin = strings.NewReader(stdin)
+	p.cmd.Stdout = &p.stdout
+	p.cmd.Stderr = &p.stderr
 	if err := p.cmd.Start(); err != nil {
 		t.Fatalf("start remesh: %v", err)
 	}

@@ -43,7 +43,7 @@ func restarting(ctx context.Context, l *lab) error {
 	upgrade := func(ctx context.Context) error {
 		took, err := s.rollAlone(ctx)
 		alone = append(alone, took.Seconds())
-		version = version + 1
+		version++
 		return errors.Join(err, s.forgetAttempts(ctx), s.mesh.Upgrade(ctx, fmt.Sprint("edge-26.9.", version)), s.Settle(ctx))
 	}
 	remesh := &contender{

@@ -26,8 +26,8 @@ func BenchmarkProbing10000Proxies(b *testing.B) {
 		between := time.Now()
 		prober := probe.New(probe.Direct, time.Now)
 		prober.Probe(b.Context(), pods, 0)
-		bare = bare + between.Sub(began)
-		probing = probing + time.Since(between)
+		bare += between.Sub(began)
+		probing += time.Since(between)
 		for _, pod := range pods {
 			if prober.Leaf(pod) == nil {
 				b.Fatalf("pod %s was not probed", pod.UID)

@@ -123,7 +123,7 @@ func (s *session) screen() string {
 				lines[row] = append(lines[row], ' ')
 			}
 			lines[row][column] = []rune(token[0])[0]
-			column = column + 1
+			column++
 		}
 	}
 	var text strings.Builder

@@ -42,7 +42,7 @@ func answer(status int, retryAfter string) http.HandlerFunc {
 }
 
 func TestPausesDoubleAndHonourRetryAfter(t *testing.T) {
-	target, _ := scripted(t, answer(503, "0"), answer(404, "soon"), answer(429, "1"), answer(202, ""))
+	target, _ := scripted(t, answer(500, ""), answer(404, "soon"), answer(429, "1"), answer(202, ""))
 	var pauses []time.Duration
 	target.OnRetry = func(_ error, pause time.Duration) { pauses = append(pauses, pause) }
 	reply, err := target.Send(t.Context(), event.New())
@@ -51,8 +51,18 @@ func TestPausesDoubleAndHonourRetryAfter(t *testing.T) {
 	}
 }
 
+func TestRetryAfterDoesNotShortenAPause(t *testing.T) {
+	target, _ := scripted(t, answer(503, "0"), answer(202, ""))
+	var got time.Duration
+	target.OnRetry = func(_ error, pause time.Duration) { got = pause }
+	if _, err := target.Send(t.Context(), event.New()); err != nil || got != target.Backoff {
+		t.Errorf("got %v after a pause of %v", err, got)
+	}
+}
+
 func TestRetryAfterMayBeADate(t *testing.T) {
-	target, _ := scripted(t, answer(503, time.Now().Add(time.Hour).UTC().Format(http.TimeFormat)))
+	date := time.Now().Add(time.Hour).Truncate(time.Second)
+	target, _ := scripted(t, answer(503, date.UTC().Format(http.TimeFormat)))
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	var got time.Duration
@@ -60,7 +70,11 @@ func TestRetryAfterMayBeADate(t *testing.T) {
 		got = pause
 		cancel()
 	}
-	if _, err := target.Send(ctx, event.New()); !errors.As(err, new(*contract.Refusal)) || got <= time.Minute || got > time.Hour {
+	// The library reads the clock itself, at some moment between these two readings.
+	longest := time.Until(date)
+	_, err := target.Send(ctx, event.New())
+	shortest := time.Until(date)
+	if !errors.As(err, new(*contract.Refusal)) || got < shortest || got > longest {
 		t.Errorf("got %v after a pause of %v", err, got)
 	}
 }

@@ -23,7 +23,7 @@ func (a *app) explainCommand() *cobra.Command {
   remesh explain sts/db -n shop --from cluster.json`,
 		ValidArgsFunction: a.completeWorkloads,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := badInput(errors.Join(a.load(cmd, nil), out.check())); err != nil {
+			if err := badInput(errors.Join(a.load(cmd), out.check())); err != nil {
 				return err
 			}
 			namespace, namespaceErr := a.oneNamespace()

@@ -18,7 +18,7 @@ func (a *app) pauseCommand() *cobra.Command {
 		Long:    "Set the stop switch, which every pass reads before each restart. Rollouts under way finish.",
 		Example: "  remesh pause",
 		Args:    noArgs,
-		PreRunE: a.load,
+		PreRunE: a.preRun,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			a.warnOfScope(cmd)
 			if err := pass.Switch(cmd.Context(), a.settings, (*ledger.State).Pause); err != nil {
@@ -38,7 +38,7 @@ func (a *app) resumeCommand() *cobra.Command {
 		Long:    "Lift the stop switch, and clear the failed restarts that count against --max-failures, so that the next pass tries them again.",
 		Example: "  remesh resume\n  remesh resume --drop-force",
 		Args:    noArgs,
-		PreRunE: a.load,
+		PreRunE: a.preRun,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			a.warnOfScope(cmd)
 			cleared := 0

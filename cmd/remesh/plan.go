@@ -30,7 +30,7 @@ func (a *app) planCommand() *cobra.Command {
   remesh plan --from cluster.json`,
 		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := badInput(errors.Join(a.load(cmd, nil), out.check())); err != nil {
+			if err := badInput(errors.Join(a.load(cmd), out.check())); err != nil {
 				return err
 			}
 			reader, err := a.reader(cmd, from)

@@ -56,7 +56,7 @@ func newRoot(displayName string) *cobra.Command {
 }
 
 // load reads the settings. On a fault, a.settings still holds those that were good.
-func (a *app) load(cmd *cobra.Command, _ []string) (err error) {
+func (a *app) load(cmd *cobra.Command) (err error) {
 	if all, _ := cmd.Flags().GetBool("all-namespaces"); all {
 		if cmd.Flags().Changed("namespaces") {
 			return badInput(errors.New("-A and -n contradict each other; keep one of them"))
@@ -72,3 +72,5 @@ func (a *app) load(cmd *cobra.Command, _ []string) (err error) {
 	}
 	return badInput(err)
 }
+
+func (a *app) preRun(cmd *cobra.Command, _ []string) error { return a.load(cmd) }

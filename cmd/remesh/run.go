@@ -49,7 +49,7 @@ func (a *app) runCommand() *cobra.Command {
 func (a *app) run(cmd *cobra.Command, o *runOptions) (err error) {
 	var result *contract.PassResult
 	defer func() { writeTerminationMessage(a.settings.TerminationLog, result, err) }()
-	if err := badInput(errors.Join(a.load(cmd, nil), o.check())); err != nil {
+	if err := badInput(errors.Join(a.load(cmd), o.check())); err != nil {
 		return err
 	}
 	result, err = a.runEvent(cmd, a.attend(cmd, o))

@@ -60,7 +60,7 @@ func (a *app) sendCommand() *cobra.Command {
 }
 
 func (a *app) send(cmd *cobra.Command, eventType string, o *sendOptions) error {
-	if err := cmp.Or(a.load(cmd, nil), badInput(o.check())); err != nil {
+	if err := cmp.Or(a.load(cmd), badInput(o.check())); err != nil {
 		return err
 	}
 	target, targetErr := a.sendTarget(o)

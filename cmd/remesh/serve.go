@@ -17,7 +17,7 @@ func (a *app) serveCommand() *cobra.Command {
 			"Without credentials or --auth none it listens on loopback only, and not at all inside a cluster.",
 		Example: "  remesh serve\n  remesh serve --token-file /etc/remesh/token --sink http://broker.example/",
 		Args:    noArgs,
-		PreRunE: a.load,
+		PreRunE: a.preRun,
 		RunE:    a.serve,
 	}
 }

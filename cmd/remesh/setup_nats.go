@@ -15,7 +15,7 @@ func (a *app) setupNATSCommand() *cobra.Command {
 		Short:   "Create the JetStream stream and consumer that run reads, unless they exist",
 		Example: "  remesh setup-nats --nats-url nats://127.0.0.1:4222 --nats-stream REMESH --nats-consumer remesh",
 		Args:    noArgs,
-		PreRunE: a.load,
+		PreRunE: a.preRun,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if a.settings.NatsURL == "" {
 				return badInput(errors.New("no NATS server is named; set --nats-url, --nats-stream and --nats-consumer"))

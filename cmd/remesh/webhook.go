@@ -23,7 +23,7 @@ func (a *app) webhookCommand() *cobra.Command {
 			"A gate that no controller sets keeps a pod unready for ever.",
 		Example: "  remesh webhook --tls-cert-file tls.crt --tls-key-file tls.key",
 		Args:    noArgs,
-		PreRunE: a.load,
+		PreRunE: a.preRun,
 		RunE:    a.webhook,
 	}
 }
